@@ -1,0 +1,32 @@
+// Keeps released buffers for the next request of their size, so that a warmed-up training step
+// never asks the system for memory. Every back end puts one under its `allocate`.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+// A back end's buffer starts with this.
+typedef struct gr_block {
+    size_t bytes;
+    struct gr_block *next_idle;
+} gr_block;
+
+enum { GR_POOL_CLASSES = 64 * 16 };
+
+// Set the first three fields and zero the rest.
+typedef struct gr_pool {
+    void *owner;
+    gr_block *(*create)(void *owner, size_t bytes, gr_error *error);
+    void (*destroy)(void *owner, gr_block *block);
+
+    gr_block *idle[GR_POOL_CLASSES];
+    size_t idle_bytes, used_bytes, peak_used_bytes;
+} gr_pool;
+
+// A block of at least `bytes`, and at most a sixteenth more once past 1 KiB.
+gr_block *gr_pool_take(gr_pool *pool, size_t bytes, gr_error *error);
+void gr_pool_give(gr_pool *pool, gr_block *block);
+
+// Destroys the idle blocks.
+void gr_pool_trim(gr_pool *pool);

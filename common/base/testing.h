@@ -1,0 +1,23 @@
+// cmocka, and the two assertions that it lacks.
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#define GR_COUNT(array) (sizeof(array) / sizeof(array)[0])
+
+enum { GR_TEST_SKIPPED = 77 }; // the exit status that ctest reports as skipped
+
+// Passes if |got - expected| <= tolerance * max(1, |expected|). NaN and the infinities match only
+// themselves.
+#define assert_close(got, expected, tolerance) \
+    gr_assert_close(got, expected, tolerance, #got, __FILE__, __LINE__)
+#define assert_contains(text, part) gr_assert_contains(text, part, __FILE__, __LINE__)
+
+void gr_assert_close(double got, double expected, double tolerance, const char *what,
+                     const char *file, int line);
+void gr_assert_contains(const char *text, const char *part, const char *file, int line);

@@ -1,0 +1,73 @@
+# How a chapter declares itself. Global properties collect what the whole build holds:
+#   GRADUS_CHAPTERS               the chapters that are built, in order
+#   GRADUS_SKIPPED_CHAPTERS       those that are not, each with GRADUS_SKIP_REASON_<chapter>
+#   GRADUS_NEEDS_<chapter>        the chapter and all that it stands on
+#   GRADUS_DRIVERS_<chapter>      its gr_driver symbols
+#   GRADUS_STAGE_<chapter>        its gr_stage symbol, in the library gradus_NN_stage
+#   GRADUS_ORACLE                 the chapter whose stage computes the checker's f64 results
+
+# Sets `chapter` (03-tensors) and `number` (03) from the folder being configured.
+macro(gradus_locate)
+    get_filename_component(chapter "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+    string(SUBSTRING "${chapter}" 0 2 number)
+endmacro()
+
+# gradus_needs(<chapter>...) adds earlier chapters to the build, each once.
+function(gradus_needs)
+    foreach(chapter IN LISTS ARGN)
+        get_property(seen GLOBAL PROPERTY GRADUS_SEEN_${chapter})
+        if(NOT seen)
+            set_property(GLOBAL PROPERTY GRADUS_SEEN_${chapter} TRUE)
+            add_subdirectory("${GRADUS_ROOT}/${chapter}" "${GRADUS_TOP_BINARY_DIR}/${chapter}")
+        endif()
+    endforeach()
+endfunction()
+
+# gradus_chapter(SOURCES <file>... [NEEDS <chapter>...] [LINK <target>...] [DRIVERS <symbol>...])
+# makes the chapter's library, gradus_NN. Later chapters may include the headers in its src/ too.
+function(gradus_chapter)
+    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;NEEDS;LINK;DRIVERS")
+    gradus_needs(${arg_NEEDS})
+    gradus_locate()
+
+    add_library(gradus_${number} STATIC ${arg_SOURCES})
+    target_include_directories(gradus_${number} PUBLIC include src)
+    target_link_libraries(gradus_${number} PUBLIC gradus_base ${arg_LINK})
+    set_property(GLOBAL APPEND PROPERTY GRADUS_PACKAGES ${arg_LINK})
+
+    set(needs ${chapter})
+    foreach(earlier IN LISTS arg_NEEDS)
+        string(SUBSTRING "${earlier}" 0 2 earlier_number)
+        target_link_libraries(gradus_${number} PUBLIC gradus_${earlier_number})
+        get_property(inherited GLOBAL PROPERTY GRADUS_NEEDS_${earlier})
+        list(APPEND needs ${inherited})
+    endforeach()
+    list(REMOVE_DUPLICATES needs)
+    list(SORT needs)
+
+    set_property(GLOBAL PROPERTY GRADUS_NEEDS_${chapter} ${needs})
+    set_property(GLOBAL PROPERTY GRADUS_DRIVERS_${chapter} ${arg_DRIVERS})
+    set_property(GLOBAL APPEND PROPERTY GRADUS_CHAPTERS ${chapter})
+endfunction()
+
+# gradus_skip_chapter(<how to get what is missing>) stands in for gradus_chapter.
+function(gradus_skip_chapter advice)
+    gradus_locate()
+    gradus_missing("chapter ${chapter}" "${advice}")
+    set_property(GLOBAL APPEND PROPERTY GRADUS_SKIPPED_CHAPTERS ${chapter})
+    set_property(GLOBAL PROPERTY GRADUS_SKIP_REASON_${chapter} "${advice}")
+endfunction()
+
+# gradus_stage(<symbol> SOURCES <file>... [LINK <target>...] [ORACLE]) hands the chapter to the
+# harness.
+function(gradus_stage symbol)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "ORACLE" "" "SOURCES;LINK")
+    gradus_locate()
+    add_library(gradus_${number}_stage STATIC ${arg_SOURCES})
+    target_include_directories(gradus_${number}_stage PUBLIC stage)
+    target_link_libraries(gradus_${number}_stage PUBLIC gradus_${number} gradus_harness ${arg_LINK})
+    set_property(GLOBAL PROPERTY GRADUS_STAGE_${chapter} ${symbol})
+    if(arg_ORACLE)
+        set_property(GLOBAL PROPERTY GRADUS_ORACLE ${chapter})
+    endif()
+endfunction()

@@ -1,0 +1,21 @@
+# The entry point that every chapter includes. The first inclusion sets up the build and common/.
+include_guard(GLOBAL)
+
+get_filename_component(GRADUS_ROOT "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)
+set(GRADUS_TOP_SOURCE_DIR "${CMAKE_CURRENT_SOURCE_DIR}")
+set(GRADUS_TOP_BINARY_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+
+include("${CMAKE_CURRENT_LIST_DIR}/Settings.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Packages.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Tables.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Chapter.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Programs.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Library.cmake")
+
+foreach(part base data harness)
+    add_subdirectory("${GRADUS_ROOT}/common/${part}" "${GRADUS_TOP_BINARY_DIR}/common/${part}")
+endforeach()
+
+# These hold every chapter of the build, so they wait until the last one has been declared.
+cmake_language(DEFER CALL gradus_add_library)
+cmake_language(DEFER CALL gradus_add_harness_programs)

@@ -1,0 +1,84 @@
+# Examples and tests. A build of one chapter makes that chapter's only, not those of what it needs.
+
+# Sets `wanted` if the folder being configured should make its programs.
+macro(gradus_wants_programs)
+    set(wanted FALSE)
+    if(GRADUS_TESTS AND (GRADUS_TOP_SOURCE_DIR STREQUAL GRADUS_ROOT
+                         OR GRADUS_TOP_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR))
+        set(wanted TRUE)
+    endif()
+endmacro()
+
+# gradus_program(<target> SOURCES <file>... [LINK <target>...]) links a program against the chapter
+# being configured, with the back ends of that chapter and of those it needs.
+function(gradus_program target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+    gradus_locate()
+    get_property(needs GLOBAL PROPERTY GRADUS_NEEDS_${chapter})
+    gradus_backend_table(table ${chapter} ${needs})
+    add_executable(${target} ${arg_SOURCES} ${table})
+    target_link_libraries(${target} PRIVATE ${arg_LINK} gradus_base)
+    if(needs)
+        target_link_libraries(${target} PRIVATE gradus_${number})
+    endif()
+endfunction()
+
+# Sets `group`: the chapter's number, or the name of the folder in common/.
+macro(gradus_group)
+    gradus_locate()
+    set(group ${chapter})
+    if(number MATCHES "^[0-9][0-9]$")
+        set(group ${number})
+    endif()
+endmacro()
+
+# gradus_command_test(<name> COMMAND <word>... [ENVIRONMENT <name=value>...]) runs a command as the
+# test <group>.<name>. Exit status 77 means skipped, which GRADUS_STRICT counts as failed.
+function(gradus_command_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+    gradus_wants_programs()
+    if(NOT wanted)
+        return()
+    endif()
+    gradus_group()
+    add_test(NAME ${group}.${name} COMMAND ${arg_COMMAND})
+    set_tests_properties(${group}.${name} PROPERTIES
+        LABELS ${group} TIMEOUT 900 ENVIRONMENT "${arg_ENVIRONMENT}")
+    if(NOT GRADUS_STRICT)
+        set_tests_properties(${group}.${name} PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
+endfunction()
+
+# gradus_test(<name> [SOURCES <file>...] [LINK <target>...] [ARGS <word>...]
+#             [ENVIRONMENT <name=value>...])
+# builds tests/test_<name>.c with cmocka as test_<group>_<name>, and runs it. GR_SOURCE_DIR is the
+# chapter's folder.
+function(gradus_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;ARGS;ENVIRONMENT")
+    gradus_wants_programs()
+    if(NOT wanted OR NOT TARGET gradus_package::cmocka)
+        return()
+    endif()
+    gradus_group()
+    set(target test_${group}_${name})
+    gradus_program(${target} SOURCES tests/test_${name}.c ${arg_SOURCES}
+        LINK ${arg_LINK} gradus_testing)
+    target_compile_definitions(${target} PRIVATE GR_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+    set_target_properties(${target} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
+    gradus_command_test(${name} COMMAND ${target} ${arg_ARGS} ENVIRONMENT ${arg_ENVIRONMENT})
+endfunction()
+
+# gradus_example(<name> [SOURCES <file>...] [LINK <target>...] [ARGS <word>...]) builds
+# examples/<name>.c as bin/NN-<name>. An example exits 1 if it misses its goal, so it is a test too.
+function(gradus_example name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;ARGS")
+    gradus_wants_programs()
+    if(NOT wanted)
+        return()
+    endif()
+    gradus_locate()
+    string(REPLACE "_" "-" target "${number}-${name}")
+    gradus_program(${target} SOURCES examples/${name}.c ${arg_SOURCES} LINK ${arg_LINK})
+    gradus_command_test(example_${name} COMMAND ${target} ${arg_ARGS})
+endfunction()

@@ -1,0 +1,34 @@
+// What the stages that run on the host share.
+#include "harness/stage.h"
+
+#include "base/alloc.h"
+
+typedef struct host_gemm_job {
+    gr_job job;
+    gr_host_gemm *multiply;
+    gr_gemm_problem problem;
+} host_gemm_job;
+
+static bool run_host_gemm(gr_job *job, gr_error *error) {
+    host_gemm_job *self = (host_gemm_job *)job;
+    return self->multiply(&self->problem, error);
+}
+
+static void destroy_host_gemm(gr_job *job) {
+    gr_free(job);
+}
+
+gr_job *gr_host_gemm_job(gr_host_gemm *multiply, const gr_gemm_problem *problem, gr_error *error) {
+    host_gemm_job *self = gr_alloc(1, sizeof *self);
+    if (!self) {
+        gr_fail(error, GR_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    *self = (host_gemm_job){{run_host_gemm, NULL, destroy_host_gemm}, multiply, *problem};
+    return &self->job;
+}
+
+int gr_host_devices(gr_stage_device *devices) {
+    devices[0] = (gr_stage_device){.name = "cpu"};
+    return 1;
+}

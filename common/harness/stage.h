@@ -1,0 +1,114 @@
+// The stage interface: how a chapter offers its work to the harness, over plain float arrays.
+// A function that fails returns false or NULL and says why in `error`. A workload that a chapter
+// cannot run is a NULL entry. Arrays are dense and row-major, and belong to the caller.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+// ---- Devices
+
+enum { GR_MAX_STAGE_DEVICES = 8 };
+
+typedef struct gr_stage_device {
+    char name[32];         // as the user writes it: "cpu", "cuda:0"
+    bool emulated;         // its times are never ranked as a GPU's
+    char unavailable[256]; // if not empty, why the device is skipped and how to get it
+} gr_stage_device;
+
+// ---- Jobs: work that is set up once, and then run as often as the clock needs
+
+typedef struct gr_job gr_job;
+struct gr_job {
+    // Does the work once, and returns when it is done.
+    bool (*run)(gr_job *job, gr_error *error);
+    // Brings the results to the problem's output arrays. NULL if `run` writes them itself.
+    bool (*fetch)(gr_job *job, gr_error *error);
+    void (*destroy)(gr_job *job);
+};
+
+// ---- gradient: one fixed expression of a and b. Step by step, with both taken as given:
+//   c = a + b;  d = ab + b³;  c = 2c + 1;  c = 2c + 1 − a;
+//   d = 3d + relu(b + a);  d = 4d + relu(b − a);  f = (c − d)²;  g = f/2 + 10/f
+
+typedef struct gr_gradient_problem {
+    double a, b;
+    double *result; // g, dg/da, dg/db
+} gr_gradient_problem;
+
+// ---- gemm: C = alpha·A·B + beta·C. With beta = 0, C is not read; with alpha = 0, A and B are not.
+
+typedef struct gr_gemm_problem {
+    int64_t m, n, k;
+    float alpha, beta;
+    const float *a; // m × k
+    const float *b; // k × n
+    float *c;       // m × n
+} gr_gemm_problem;
+
+typedef struct gr_rung_info {
+    const char *name;     // its one idea: "packing"
+    bool yardstick;       // another project's GEMM, which the ladder is measured against
+    int64_t largest_size; // the benchmarks stop at m = n = k = this, so slow rungs stay affordable
+} gr_rung_info;
+
+// ---- mlp: Linear layers with ReLU between them, trained on the batch's mean cross-entropy
+
+enum { GR_MAX_MLP_LAYERS = 8 };
+
+typedef struct gr_mlp_problem {
+    int layers;
+    int64_t widths[GR_MAX_MLP_LAYERS + 1]; // the input's, then each layer's output's
+    const float *parameters;               // for each layer: weight [out, in], then bias [out]
+    bool adamw;                            // at PyTorch's defaults; otherwise plain SGD
+    double learning_rate;
+} gr_mlp_problem;
+
+typedef struct gr_batch {
+    int64_t rows;        // may change from step to step
+    const float *inputs; // rows × widths[0]
+    const int32_t *labels;
+} gr_batch;
+
+typedef struct gr_trainer gr_trainer;
+struct gr_trainer {
+    // Forward, backward and update. `loss` is from before the update.
+    bool (*step)(gr_trainer *trainer, const gr_batch *batch, float *loss, gr_error *error);
+    // The last step's gradients, laid out like the problem's parameters.
+    bool (*gradients)(gr_trainer *trainer, float *gradients, gr_error *error);
+    // The likeliest class of each row. The batch's labels are not read.
+    bool (*predict)(gr_trainer *trainer, const gr_batch *batch, int32_t *classes, gr_error *error);
+    void (*destroy)(gr_trainer *trainer);
+};
+
+// ---- The stage
+
+typedef struct gr_stage {
+    const char *chapter; // its folder: "04-simd-gemm"
+
+    // Fills in up to GR_MAX_STAGE_DEVICES devices, and returns how many. `device` below is one of
+    // their names.
+    int (*devices)(gr_stage_device *devices);
+
+    // The problem is copied; its arrays must outlive the job.
+    gr_job *(*start_gradient)(const char *device, const gr_gradient_problem *problem,
+                              gr_error *error);
+
+    // Describes rung number `index` of the ladder, lowest first. Returns false past the last.
+    bool (*rung)(const char *device, int index, gr_rung_info *info);
+    gr_job *(*start_gemm)(const char *device, int rung, const gr_gemm_problem *problem,
+                          gr_error *error);
+
+    // The problem and its parameters are copied.
+    gr_trainer *(*start_mlp)(const char *device, const gr_mlp_problem *problem, gr_error *error);
+    bool has_adamw;
+} gr_stage;
+
+// For a rung that works on host memory: a job whose `run` calls `multiply`.
+typedef bool gr_host_gemm(const gr_gemm_problem *problem, gr_error *error);
+gr_job *gr_host_gemm_job(gr_host_gemm *multiply, const gr_gemm_problem *problem, gr_error *error);
+
+// For a stage that runs on the host alone: a `devices` entry that offers "cpu".
+int gr_host_devices(gr_stage_device *devices);
