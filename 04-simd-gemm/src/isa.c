@@ -1,0 +1,49 @@
+// Asks the processor what it can run.
+#include "isa.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <strings.h>
+
+const char *gr_isa_name(gr_isa isa) {
+    static const char *const names[GR_ISA_COUNT] = {"portable", "avx2", "avx512", "neon"};
+    return names[isa];
+}
+
+bool gr_isa_supported(gr_isa isa) {
+#if defined(__x86_64__)
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (isa == GR_ISA_AVX2)
+        return avx2;
+    if (isa == GR_ISA_AVX512)
+        return avx2 && __builtin_cpu_supports("avx512f");
+#elif defined(__aarch64__)
+    if (isa == GR_ISA_NEON)
+        return true;
+#endif
+    return isa == GR_ISA_PORTABLE;
+}
+
+static gr_isa choose_isa(void) {
+    const char *wanted = getenv("GRADUS_ISA");
+    gr_isa best = GR_ISA_PORTABLE;
+    for (gr_isa isa = GR_ISA_PORTABLE; isa < GR_ISA_COUNT; isa++) {
+        if (!gr_isa_supported(isa))
+            continue;
+        if (wanted && strcasecmp(wanted, gr_isa_name(isa)) == 0)
+            return isa;
+        best = isa;
+    }
+    return best;
+}
+
+gr_isa gr_best_isa(void) {
+    // Threads that race here all store the same answer.
+    static _Atomic gr_isa chosen = GR_ISA_COUNT;
+    gr_isa isa = atomic_load_explicit(&chosen, memory_order_relaxed);
+    if (isa == GR_ISA_COUNT) {
+        isa = choose_isa();
+        atomic_store_explicit(&chosen, isa, memory_order_relaxed);
+    }
+    return isa;
+}

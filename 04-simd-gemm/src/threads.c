@@ -1,0 +1,32 @@
+// The only file that knows of OpenMP.
+#include "threads.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+int gr_thread_count(void) {
+#ifdef _OPENMP
+    return omp_in_parallel() ? 1 : omp_get_max_threads();
+#else
+    return 1;
+#endif
+}
+
+void gr_parallel(int threads, gr_thread_work *work, void *context) {
+    if (threads > 1) {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+        work(context, omp_get_thread_num(), omp_get_num_threads());
+        return;
+#endif
+    }
+    work(context, 0, 1);
+}
+
+gr_range gr_share(int64_t count, int64_t grain, int part, int parts) {
+    int64_t grains = (count + grain - 1) / grain;
+    int64_t begin = grains * part / parts * grain;
+    int64_t end = grains * (part + 1) / parts * grain;
+    return (gr_range){begin < count ? begin : count, end < count ? end : count};
+}

@@ -1,0 +1,21 @@
+// Work on several threads. They are OpenMP's; a build without it has one thread.
+#pragma once
+
+#include <stdint.h>
+
+// How many threads new work may use: OMP_NUM_THREADS, or 1 inside work that is parallel already.
+int gr_thread_count(void);
+
+// Calls `work` once on each of at most `threads` threads, and returns when all are done. The
+// runtime may grant fewer, so `work` is told how many there are. One thread costs a plain call.
+typedef void gr_thread_work(void *context, int thread, int threads);
+void gr_parallel(int threads, gr_thread_work *work, void *context);
+
+// The items from `begin` up to, but without, `end`.
+typedef struct gr_range {
+    int64_t begin, end;
+} gr_range;
+
+// Cuts `count` items into `parts` nearly equal runs, at multiples of `grain`, and returns run
+// number `part`. It may be empty.
+gr_range gr_share(int64_t count, int64_t grain, int part, int parts);
