@@ -3,6 +3,7 @@ add_library(gradus_base STATIC
     clock.c
     error.c
     file.c
+    progress.c
     random.c
 )
 target_include_directories(gradus_base PUBLIC include "${GRADUS_ROOT}/common")

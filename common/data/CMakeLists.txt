@@ -1,1 +1,17 @@
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS digits.txt)
+file(STRINGS digits.txt lines REGEX "^[0-9] ")
+list(JOIN lines "\",\n\"" lines)
+file(CONFIGURE OUTPUT digits.inc CONTENT "\"@lines@\",\n" @ONLY)
 
+add_library(gradus_data STATIC dataset.c digits.c idx.c idx_dataset.c idx_names.c)
+target_include_directories(gradus_data PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(gradus_data PUBLIC gradus_base)
+
+gradus_find(zlib zlib.h z)
+if(TARGET gradus_package::zlib)
+    target_sources(gradus_data PRIVATE stream_zlib.c)
+    target_link_libraries(gradus_data PRIVATE gradus_package::zlib)
+else()
+    target_sources(gradus_data PRIVATE stream_plain.c)
+    gradus_missing("the reading of gzipped data" "install zlib (Debian: zlib1g-dev)")
+endif()
