@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Stands in for each program that `course` calls, under that program's name. It appends the call to
+# $MOCK/calls. The pretended system is the list of packages in $MOCK/installed.
+name=${0##*/}
+case $name in
+id) echo "${MOCK_USER_ID:-0}" && exit ;;
+uname) echo "${MOCK_MACHINE:-x86_64}" && exit ;;
+dpkg-query) grep -q -x -F -e "${*: -1}" "$MOCK/installed" && echo installed && exit || exit 1 ;;
+esac
+echo "$name $*" >>"$MOCK/calls"
+# shellcheck disable=SC2053 # MOCK_FAILS is a pattern over calls
+[[ "$name $*" != ${MOCK_FAILS:-} ]] || { echo "$name broke" && exit "${MOCK_STATUS:-1}"; }
+
+# provide <folder> <name>... puts more mocks there.
+provide() {
+    local program
+    mkdir -p "$1"
+    for program in "${@:2}"; do
+        ln -s -f "$MOCK/mock" "$1/$program"
+    done
+}
+
+case "$name $*" in
+'sudo -n '*) [[ -z ${MOCK_PASSWORD:-} ]] && exec "${@:2}" ;;
+'sudo '*) exec "$@" ;;
+'apt-get '*' install '*) echo "noise from apt" && printf '%s\n' "$@" >>"$MOCK/installed" ;;
+'cmake -S '*) echo "-- Gradus: skipping chapter 05-cuda: install nvcc" ;;
+'cmake --build '*) echo "noise from the build" && provide "$2/bin" gradus-compare gradus-bench ;;
+'micromamba create '*) provide "$5/bin" python pip && mkdir "$5/conda-meta" ;;
+'python3 -m venv '*) provide "$4/bin" python pip && : >"$4/pyvenv.cfg" ;;
+gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo ;;
+esac

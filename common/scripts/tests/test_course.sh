@@ -1,0 +1,230 @@
+#!/usr/bin/env bash
+# Runs a copy of `course` on a pretended system, whose PATH holds only mocks and a few plain tools.
+set -euo pipefail
+
+common=$(readlink -f "$(dirname "$0")/../..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export MOCK=$scratch/system
+tree="$MOCK/the course"
+
+mkdir "$scratch/tools"
+for tool in bash basename cat dirname env grep ln mkdir mktemp nproc readlink rm sed tail xargs echo \
+    true; do
+    ln -s "$(type -P "$tool")" "$scratch/tools/$tool"
+done
+
+add_programs() {
+    local name
+    for name in "$@"; do
+        ln -s "$MOCK/mock" "$MOCK/bin/$name"
+    done
+}
+
+# A Debian with CMake, make and a compiler, and nothing else.
+new_system() {
+    rm -rf "$MOCK"
+    mkdir -p "$MOCK"/{bin,work} "$tree"/{01-scalar-autograd,04-simd-gemm,common/peers}
+    install -m 755 "$common/scripts/tests/mock.sh" "$MOCK/mock"
+    cp -r "$common/course" "$common/scripts" "$tree/common"
+    cp "$common"/peers/*.txt "$tree/common/peers"
+    touch "$tree/common/peers/check_one.py"
+    printf '%s\n' cmake make gcc libc6-dev >"$MOCK/installed"
+    add_programs id uname dpkg-query apt-get sudo cmake ctest python3
+}
+
+# course <status> [NAME=value]... <argument>... runs it from another folder, with no terminal, or
+# on one where the user types $TYPED.
+course() {
+    local wanted=$1 status=0 line=(env -i "PATH=$MOCK/bin:$scratch/tools" "MOCK=$MOCK"
+        "TMPDIR=$MOCK" "XDG_CACHE_HOME=$MOCK/cache")
+    shift
+    while [[ ${1:-} == MOCK_*=* ]]; do
+        line+=("$1")
+        shift
+    done
+    line+=("../the course/common/course" "$@")
+    : >"$MOCK/calls"
+    cd "$MOCK/work"
+    if [[ -v TYPED ]]; then
+        SHELL=$BASH script -q -e -c "${line[*]@Q}" /dev/null <<<"$TYPED" >"$MOCK/err" || status=$?
+    else
+        "${line[@]}" </dev/null >"$MOCK/out" 2>"$MOCK/err" || status=$?
+    fi
+    [[ $status == "$wanted" ]] || stop "course $* exited $status, not $wanted"
+}
+
+stop() {
+    echo "FAILED $test: $1"
+    tail -v -n 40 "$MOCK"/{calls,out,err}
+    exit 1
+}
+
+# has <calls|out|err> <regular expression>
+has() {
+    grep -q -E -e "$2" "$MOCK/$1" || stop "$1 lacks: $2"
+}
+
+lacks() {
+    ! grep -q -E -e "$2" "$MOCK/$1" || stop "$1 has: $2"
+}
+
+test_root_installs_what_is_missing_once() {
+    : >"$MOCK/installed"
+    course 0 run
+    has err 'installing with apt-get: make gcc libc6-dev zlib1g-dev$'
+    has calls '^apt-get .* update$'
+    has calls '^apt-get .* install -y .* zlib1g-dev$'
+    lacks calls sudo
+    course 0 run
+    lacks calls apt-get
+}
+
+test_results_alone_reach_standard_output() {
+    course 0 run --data 'my data' --json out.json --epochs 2
+    [[ $(<"$MOCK/out") == "in $MOCK/work: [--data] [my data] [--json] [out.json] [--epochs] [2]" ]] ||
+        stop "the output is not the program's alone"
+    lacks err noise
+    has err 'skipped chapter 05-cuda: install nvcc'
+}
+
+test_a_chapter_takes_only_its_own_packages() {
+    course 0 test 1
+    has calls 'install .*libcmocka-dev'
+    lacks calls 'openblas|qemu'
+    has calls 'cmake -S .*/01-scalar-autograd -B .*/build-01 '
+    course 0 MOCK_MACHINE=aarch64 test 04
+    has calls 'install .*libopenblas-dev'
+    lacks calls qemu
+    course 0 test
+    has calls 'install .*qemu-user'
+}
+
+test_bench_tells_a_chapter_from_a_value() {
+    course 0 bench --filter 01 04 --rounds 1 --save 'a b'
+    has calls '/build-04 --parallel .* --target gradus-bench'
+    has out ': \[--filter\] \[01\] \[--rounds\] \[1\] \[--save\] \[a b\]$'
+}
+
+test_sudo_asks_first_on_a_terminal() {
+    TYPED=n course 0 MOCK_USER_ID=1000 run
+    has err 'install zlib1g-dev with sudo apt-get\? \[Y/n\]'
+    lacks calls 'sudo|apt-get'
+    TYPED=y course 0 MOCK_USER_ID=1000 run
+    has calls '^sudo env .* install -y .* zlib1g-dev$'
+}
+
+test_nothing_prompts_without_a_terminal() {
+    course 0 MOCK_USER_ID=1000 MOCK_PASSWORD=1 run
+    has err 'run: sudo apt-get install zlib1g-dev'
+    lacks calls 'apt-get|^sudo [^-]'
+    course 0 MOCK_USER_ID=1000 run
+    has calls '^sudo -n env .* install'
+    lacks err 'Y/n'
+}
+
+test_packages_are_named_where_they_cannot_be_installed() {
+    rm "$MOCK/bin/sudo"
+    course 0 MOCK_USER_ID=1000 run
+    has err 'run as root: apt-get install zlib1g-dev'
+    course 0 run --no-install
+    has err 'run: apt-get install zlib1g-dev'
+    lacks calls apt-get
+    rm "$MOCK/bin/apt-get" "$MOCK/bin/dpkg-query"
+    course 1 run
+    has err "equivalent of Debian's make gcc"
+    has err 'nothing can be built without make gcc'
+    lacks calls cmake
+}
+
+test_failures_are_shown() {
+    course 0 'MOCK_FAILS=apt-get*install*' run
+    has err 'apt-get broke'
+    course 0 'MOCK_FAILS=apt-get*update' run
+    has calls 'install .*zlib1g-dev'
+    course 1 'MOCK_FAILS=cmake --build*' run
+    has err 'cmake broke'
+    lacks calls '^gradus-compare'
+    course 1 'MOCK_FAILS=ctest*' MOCK_STATUS=8 test
+    course 1 'MOCK_FAILS=gradus-compare*' run
+}
+
+test_strict_reaches_cmake() {
+    course 0 run --strict
+    has calls 'GRADUS_STRICT=true'
+    has calls 'install .*libcmocka-dev'
+    course 0 run
+    has calls 'GRADUS_STRICT=false'
+}
+
+test_wrong_usage_changes_nothing() {
+    local line words
+    for line in '' fly 'test 09' 'test 01 04' 'test --data x' 'run --data' 'run --json --strict'; do
+        read -r -a words <<<"$line"
+        course 2 "${words[@]}"
+        has err 'common/course'
+        lacks calls .
+    done
+    course 0 test --help
+    has out '^Usage'
+    lacks calls .
+}
+
+test_doctor_changes_nothing() {
+    course 0 doctor
+    has out 'found +cmake'
+    has out 'MISSING +libcmocka-dev'
+    lacks calls .
+    course 1 doctor --strict
+}
+
+test_the_conda_environment_is_kept_and_extended() {
+    add_programs micromamba
+    course 0 test --peers
+    has calls '^micromamba create .*pytorch-cpu='
+    has calls '^python -B .*check_one.py .*/the course/build$'
+    has out 'check_one.py: passed'
+    course 0 test --peers
+    lacks calls 'micromamba|pip'
+    echo another==1 >>"$tree/common/peers/requirements.txt"
+    course 1 'MOCK_FAILS=python -m pip*' test --peers
+    course 0 test --peers
+    has calls 'pip install'
+    lacks calls micromamba
+    echo another=1 >>"$tree/common/peers/conda.txt"
+    course 0 test --peers
+    has calls '^micromamba install .*another=1'
+}
+
+test_a_venv_serves_without_conda() {
+    course 0 test --peers
+    has calls '^python3 -m venv'
+    has calls '^python -m pip install .*requirements.txt'
+    add_programs micromamba
+    course 0 test --peers
+    lacks calls 'micromamba|venv|pip'
+}
+
+test_a_skipped_peer_check_is_not_a_pass() {
+    course 0 test --peers --no-install
+    has err 'skipping the peer checks'
+    course 1 test --peers --no-install --strict
+    course 0 'MOCK_FAILS=python -B*' MOCK_STATUS=77 test --peers
+    has out 'check_one.py: skipped'
+    course 1 'MOCK_FAILS=python -B*' MOCK_STATUS=77 test --peers --strict
+    course 1 'MOCK_FAILS=python -B*' test --peers
+    has out 'check_one.py: FAILED'
+}
+
+status=0
+for test in $(compgen -A function test_); do
+    if [[ $test == *on_a_terminal ]] && ! type -P script >/dev/null; then
+        echo "skipped $test: it needs util-linux's script"
+        status=77
+        continue
+    fi
+    new_system
+    "$test"
+    echo "passed $test"
+done
+exit "$status"
