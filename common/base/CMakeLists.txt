@@ -5,6 +5,8 @@ add_library(gradus_base STATIC
     file.c
     progress.c
     random.c
+    svg.c
+    text.c
 )
 target_include_directories(gradus_base PUBLIC include "${GRADUS_ROOT}/common")
 target_link_libraries(gradus_base PUBLIC m)

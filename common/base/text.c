@@ -1,0 +1,35 @@
+// Numbers and characters for files that other programs read.
+#include "base/text.h"
+
+#include <locale.h>
+#include <stdint.h>
+#include <stdio.h>
+
+gr_decimal gr_decimal_of(double number, int digits) {
+    // Unlike setlocale, uselocale leaves other threads alone.
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t usual = uselocale(plain);
+    gr_decimal decimal;
+    snprintf(decimal.text, sizeof decimal.text, "%.*g", digits, number);
+    uselocale(usual);
+    if (plain)
+        freelocale(plain);
+    return decimal;
+}
+
+size_t gr_printable_length(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0xC2 || bytes[0] > 0xF4)
+        return bytes[0] >= ' ' && bytes[0] <= '~' ? 1 : 0;
+
+    size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+    static const uint32_t least[] = {[2] = 0xA0, [3] = 0x800, [4] = 0x10000};
+    int reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
+    return code >= least[length] && code <= 0x10FFFF && !reserved ? length : 0;
+}

@@ -1,0 +1,17 @@
+// Text for files that other programs read, whatever the locale or the caller's encoding.
+#pragma once
+
+#include <stddef.h>
+
+#define GR_REPLACEMENT_CHARACTER "\xEF\xBF\xBD" // U+FFFD
+
+typedef struct gr_decimal {
+    char text[32];
+} gr_decimal;
+
+// As printf's "%.*g" for up to 17 digits, but always with a decimal point, never a comma.
+gr_decimal gr_decimal_of(double number, int digits);
+
+// The length in bytes of the character that `text` starts with, or 0 if that is a control
+// character or not UTF-8.
+size_t gr_printable_length(const char *text);
