@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.20)
+project(gradus_scalar_autograd LANGUAGES C)
+include(../common/cmake/Gradus.cmake)
+
+gradus_chapter(SOURCES src/dot.c src/scalar_tape.c src/value.c)
+gradus_stage(gr_scalar_stage SOURCES stage/scalar_stage.c)
+
+gradus_example(graph)
+gradus_example(square_root)
