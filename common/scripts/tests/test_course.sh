@@ -227,4 +227,4 @@ for test in $(compgen -A function test_); do
     "$test"
     echo "passed $test"
 done
-exit "$status"
+((status == 0)) || exit "$status"
