@@ -1,0 +1,22 @@
+// The `cpu` back end: host memory, vector instructions and threads.
+//
+// tensor/instruction.h says what each of these computes. Scratch memory comes from `self`'s pool.
+// The results of maps, reductions, gathers and scatter-adds do not depend on the number of threads.
+#pragma once
+
+#include "cpu/kernels.h"
+#include "tensor/host.h"
+
+extern const gr_driver gr_cpu_driver;
+
+// The kernels for gr_best_isa().
+const gr_cpu_kernels *gr_best_kernels(void);
+
+bool gr_cpu_map(gr_backend *self, const gr_instruction *instruction, gr_error *error);
+bool gr_cpu_reduce(gr_backend *self, const gr_instruction *instruction, gr_error *error);
+bool gr_cpu_matmul(gr_backend *self, const gr_instruction *instruction, gr_error *error);
+bool gr_cpu_gather(gr_backend *self, const gr_instruction *instruction, gr_error *error);
+bool gr_cpu_scatter_add(gr_backend *self, const gr_instruction *instruction, gr_error *error);
+
+// Copies a view of f32, f16 or bf16 into another of its shape, rounding to `precision` on the way.
+void gr_cpu_round(const gr_view *to, const gr_view *from, gr_precision precision);

@@ -1,0 +1,118 @@
+// Gather and scatter-add. Where one index stands for a whole row, as in an embedding, the row moves
+// as a run of vectors. Any other index is a run of one element.
+#include "cpu/cpu.h"
+
+#include "cpu/tiles.h"
+#include "tensor/ref.h"
+#include "threads.h"
+
+#include <stdatomic.h>
+
+enum { CACHE_LINE_FLOATS = 16, STEPS_PER_RUN = 64 };
+
+typedef struct indexed_plan {
+    const gr_instruction *work;
+    const gr_cpu_kernels *kernels;
+    const gr_view *table; // what the indices point into
+    const gr_view *plain; // what has their shape
+    gr_shape runs;        // that shape, with one element for each run
+    int64_t length, table_step, plain_step;
+    atomic_bool reported;
+} indexed_plan;
+
+static void make_plan(indexed_plan *plan, const gr_instruction *work, const gr_view *table,
+                      const gr_view *plain) {
+    *plan = (indexed_plan){.work = work,
+                           .kernels = gr_best_kernels(),
+                           .table = table,
+                           .plain = plain,
+                           .runs = plain->shape,
+                           .length = 1};
+    // A run takes in the last axes, as long as the index stays and both views step evenly.
+    for (int axis = plain->shape.rank - 1; axis > work->indexed.axis; axis--) {
+        if (plain->shape.sizes[axis] == 1)
+            continue;
+        if (plan->length == 1) {
+            plan->table_step = table->strides[axis];
+            plan->plain_step = plain->strides[axis];
+        }
+        if (work->in[1].strides[axis] != 0 ||
+            table->strides[axis] != plan->length * plan->table_step ||
+            plain->strides[axis] != plan->length * plan->plain_step)
+            break;
+        plan->length *= plain->shape.sizes[axis];
+        plan->runs.sizes[axis] = 1;
+    }
+}
+
+// Where in the table the run at `position` starts, or NULL if its index is bad.
+static void *look_up(indexed_plan *plan, const int64_t *position) {
+    const gr_view *indices = &plan->work->in[1], *table = plan->table;
+    int axis = plan->work->indexed.axis;
+    int64_t index = gr_load_integer(gr_host_memory(indices->buffer), indices->dtype,
+                                    gr_view_offset(indices, position));
+    if (index < 0 || index >= table->shape.sizes[axis]) {
+        if (!atomic_exchange(&plan->reported, true))
+            gr_host_report_index(plan->work, index, table->shape.sizes[axis]);
+        return NULL;
+    }
+    int64_t shift = (index - position[axis]) * table->strides[axis];
+    return gr_element_address(table, gr_view_offset(table, position) + shift);
+}
+
+static void *plain_run(const indexed_plan *plan, const int64_t *position) {
+    return gr_element_address(plan->plain, gr_view_offset(plan->plain, position));
+}
+
+static void gather_share(void *context, int thread, int threads) {
+    indexed_plan *plan = context;
+    gr_move_kernel *copy = plan->kernels->move[plan->table->dtype][plan->table->dtype];
+    _Alignas(int64_t) char zero[sizeof(int64_t)] = {0};
+    gr_range share = gr_share(gr_shape_count(&plan->runs), 1, thread, threads);
+    int64_t position[GR_MAX_RANK];
+    gr_position_of(&plan->runs, share.begin, position);
+    for (int64_t run = share.begin; run < share.end; run++) {
+        gr_tile source = {look_up(plan, position), 0, plan->table_step};
+        gr_tile target = {plain_run(plan, position), 0, plan->plain_step};
+        copy(&target, source.data ? &source : &(gr_tile){zero, 0, 0}, 1, plan->length);
+        gr_next_position(&plan->runs, position);
+    }
+}
+
+// Two runs may land on the same row, so threads share the columns and each visits every run.
+static void scatter_share(void *context, int thread, int threads) {
+    indexed_plan *plan = context;
+    gr_map_kernel *add = plan->kernels->map[GR_F32][GR_MAP_ADD];
+    gr_range share = gr_share(plan->length, CACHE_LINE_FLOATS, thread, threads);
+    int64_t position[GR_MAX_RANK] = {0};
+    do {
+        float *totals = look_up(plan, position), *terms = plain_run(plan, position);
+        if (totals && plan->table_step == 1 && plan->plain_step == 1) {
+            void *in[GR_MAX_INPUTS] = {totals + share.begin, terms + share.begin};
+            add(in[0], in, share.end - share.begin, 0);
+        } else if (totals) {
+            for (int64_t j = share.begin; j < share.end; j++)
+                totals[j * plan->table_step] += terms[j * plan->plain_step];
+        }
+    } while (gr_next_position(&plan->runs, position));
+}
+
+bool gr_cpu_gather(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
+    (void)self, (void)error;
+    indexed_plan plan;
+    make_plan(&plan, instruction, &instruction->in[0], &instruction->out);
+    int threads = gr_threads_for(gr_shape_count(&plan.runs) * (STEPS_PER_RUN + plan.length));
+    gr_parallel(threads, gather_share, &plan);
+    return true;
+}
+
+bool gr_cpu_scatter_add(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
+    if (instruction->out.dtype != GR_F32 || instruction->in[0].dtype != GR_F32)
+        return gr_ref_run(self, instruction, error);
+    indexed_plan plan;
+    make_plan(&plan, instruction, &instruction->out, &instruction->in[0]);
+    int64_t threads = gr_smaller(gr_threads_for(gr_shape_count(&plan.plain->shape)),
+                                 1 + plan.length / (4 * STEPS_PER_RUN));
+    gr_parallel((int)threads, scatter_share, &plan);
+    return true;
+}

@@ -1,0 +1,37 @@
+// The inner loops of the `cpu` back end. Each instruction set has its own table of them.
+#pragma once
+
+#include "tensor/element.h"
+#include "tensor/instruction.h"
+
+// Rows and columns of elements in memory. The strides are in elements.
+typedef struct gr_tile {
+    void *data;
+    int64_t row_stride, column_stride;
+} gr_tile;
+
+// Copies a tile, converting each element. The two are apart, or the very same.
+typedef void gr_move_kernel(const gr_tile *to, const gr_tile *from, int64_t rows, int64_t columns);
+
+// out[j] = op(in[0][j], in[1][j], in[2][j]) over `count` adjacent elements, of which the first is
+// at `place` in the whole tensor. An input may be `out` itself.
+typedef void gr_map_kernel(void *out, void *const *in, int64_t count, int64_t place);
+
+// Folds each row, or each column, of a tile into one element of `out`. The column stride is 1.
+typedef void gr_fold_kernel(void *out, const gr_tile *in, int64_t rows, int64_t columns);
+
+typedef struct gr_fold_kernels {
+    gr_fold_kernel *rows, *columns;
+} gr_fold_kernels;
+
+// Maps and folds exist for the three types of arithmetic. Moves lead from each type to its
+// arithmetic, to itself, and from each arithmetic to every type.
+typedef struct gr_cpu_kernels {
+    gr_move_kernel *move[GR_DTYPE_COUNT][GR_DTYPE_COUNT]; // [from][to]
+    gr_map_kernel *map[GR_DTYPE_COUNT][GR_MAP_OP_COUNT];
+    gr_map_kernel *round[GR_PRECISION_F16 + 1]; // of f32, to each precision
+    gr_fold_kernels fold[GR_DTYPE_COUNT][GR_REDUCE_MAX + 1];
+} gr_cpu_kernels;
+
+// The last two exist on x86-64 only. On arm64, NEON is always there, and the first uses it.
+extern const gr_cpu_kernels gr_portable_kernels, gr_avx2_kernels, gr_avx512_kernels;

@@ -1,0 +1,188 @@
+// The bodies of the kernels, as plain loops. kernels_*.c each include this file, and are compiled
+// with different flags: the compiler, not intrinsics, makes them AVX2, AVX-512 or NEON.
+// `omp simd` promises it that no turn of a loop reads what another turn writes.
+#pragma once
+
+#include "cpu/kernels.h"
+#include "cpu/vector_half.h"
+#include "cpu/vector_math.h"
+
+#include <math.h>
+
+typedef float f32;
+typedef double f64;
+typedef uint16_t f16;
+typedef uint16_t bf16;
+typedef int32_t i32;
+typedef int64_t i64;
+typedef uint8_t u8;
+
+#define SIMD _Pragma("omp simd")
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
+
+// Moves. A row is X(from, to, the two as dtypes, how x converts).
+// clang-format off
+#define MOVES(X)                                                   \
+    X(f32,  f32,  F32,  F32,  x)                                   \
+    X(f32,  f64,  F32,  F64,  x)                                   \
+    X(f32,  f16,  F32,  F16,  gr_vector_to_f16(x))                 \
+    X(f32,  bf16, F32,  BF16, gr_vector_to_bf16(x))                \
+    X(f32,  i32,  F32,  I32,  to_integer(x))                       \
+    X(f32,  i64,  F32,  I64,  to_integer(x))                       \
+    X(f32,  u8,   F32,  U8,   to_integer(x))                       \
+    X(f64,  f32,  F64,  F32,  x)                                   \
+    X(f64,  f64,  F64,  F64,  x)                                   \
+    X(f64,  f16,  F64,  F16,  gr_vector_to_f16((float)x))          \
+    X(f64,  bf16, F64,  BF16, gr_vector_to_bf16((float)x))         \
+    X(f64,  i32,  F64,  I32,  to_integer(x))                       \
+    X(f64,  i64,  F64,  I64,  to_integer(x))                       \
+    X(f64,  u8,   F64,  U8,   to_integer(x))                       \
+    X(i64,  f32,  I64,  F32,  x)                                   \
+    X(i64,  f64,  I64,  F64,  x)                                   \
+    X(i64,  f16,  I64,  F16,  gr_vector_to_f16((float)x))          \
+    X(i64,  bf16, I64,  BF16, gr_vector_to_bf16((float)x))         \
+    X(i64,  i32,  I64,  I32,  x)                                   \
+    X(i64,  i64,  I64,  I64,  x)                                   \
+    X(i64,  u8,   I64,  U8,   x)                                   \
+    X(f16,  f32,  F16,  F32,  gr_vector_from_f16(x))               \
+    X(f16,  f16,  F16,  F16,  x)                                   \
+    X(bf16, f32,  BF16, F32,  gr_vector_from_bf16(x))              \
+    X(bf16, bf16, BF16, BF16, x)                                   \
+    X(i32,  i64,  I32,  I64,  x)                                   \
+    X(i32,  i32,  I32,  I32,  x)                                   \
+    X(u8,   i64,  U8,   I64,  x)                                   \
+    X(u8,   u8,   U8,   U8,   x)
+// clang-format on
+
+static inline int64_t to_integer(double x) {
+    return fabs(x) < 0x1p63 ? (int64_t)x : gr_real_to_integer(x);
+}
+
+#define DEFINE_MOVE(From, To, from_dtype, to_dtype, conversion)                          \
+    GR_LANE To From##_to_##To(From x) {                                                  \
+        return (To)(conversion);                                                         \
+    }                                                                                    \
+    static void move_##From##_##To(const gr_tile *to, const gr_tile *from, int64_t rows, \
+                                   int64_t columns) {                                    \
+        const int64_t to_step = to->column_stride, from_step = from->column_stride;      \
+        for (int64_t row = 0; row < rows; row++) {                                       \
+            To *target = (To *)to->data + row * to->row_stride;                          \
+            const From *source = (const From *)from->data + row * from->row_stride;      \
+            if (to_step == 1 && from_step == 1) {                                        \
+                for (int64_t j = 0; j < columns; j++)                                    \
+                    target[j] = From##_to_##To(source[j]);                               \
+            } else if (to_step == 1 && from_step == 0) {                                 \
+                const To value = From##_to_##To(*source);                                \
+                for (int64_t j = 0; j < columns; j++)                                    \
+                    target[j] = value;                                                   \
+            } else {                                                                     \
+                for (int64_t j = 0; j < columns; j++)                                    \
+                    target[j * to_step] = From##_to_##To(source[j * from_step]);         \
+            }                                                                            \
+        }                                                                                \
+    }
+MOVES(DEFINE_MOVE)
+
+// Maps. An input that the op does not have is never read.
+#define DEFINE_MAP(Type, name, inputs, expression)                                              \
+    static void map_##Type##_##name(void *out, void *const *in, int64_t count, int64_t place) { \
+        Type *results = out;                                                                    \
+        const Type *first = in[0], *second = in[1], *third = in[2];                             \
+        SIMD for (int64_t j = 0; j < count; j++) {                                              \
+            const Type a = inputs > 0 ? first[j] : 0, b = inputs > 1 ? second[j] : 0,           \
+                       c = inputs > 2 ? third[j] : 0;                                           \
+            const int64_t i = place + j;                                                        \
+            (void)a, (void)b, (void)c, (void)i;                                                 \
+            results[j] = expression;                                                            \
+        }                                                                                       \
+    }
+#define DEFINE_F32_MAP(name, inputs, expression) DEFINE_MAP(f32, name, inputs, expression)
+#define DEFINE_F64_MAP(name, inputs, expression) DEFINE_MAP(f64, name, inputs, expression)
+#define DEFINE_I64_MAP(name, inputs, expression) DEFINE_MAP(i64, name, inputs, expression)
+
+GR_MAP_OPS_SHARED(DEFINE_I64_MAP)
+GR_MAP_OPS_INTEGER(DEFINE_I64_MAP)
+GR_MAP_OPS_SHARED(DEFINE_F64_MAP)
+GR_MAP_OPS_REAL(DEFINE_F64_MAP)
+
+// From here on, the functions that the table calls are those for f32.
+#define sqrt sqrtf
+#define exp gr_vector_exp
+#define log gr_vector_log
+#define tanh gr_vector_tanh
+#define erf gr_vector_erf
+#define cos cosf
+GR_MAP_OPS_SHARED(DEFINE_F32_MAP)
+GR_MAP_OPS_REAL(DEFINE_F32_MAP)
+DEFINE_F32_MAP(TO_TF32, 1, gr_vector_round_to_tf32(a))
+DEFINE_F32_MAP(TO_BF16, 1, gr_vector_from_bf16(gr_vector_to_bf16(a)))
+DEFINE_F32_MAP(TO_F16, 1, gr_vector_from_f16(gr_vector_to_f16(a)))
+
+// Folds. A row is dealt out to LANES running totals, which then meet in a tree. That order is in
+// the source, so it is the same for every width of vector.
+enum { LANES = 32 };
+
+#define DEFINE_FOLD(Type, name, identity, expression)                                            \
+    GR_LANE Type name##_##Type(Type a, Type b) {                                                 \
+        return expression;                                                                       \
+    }                                                                                            \
+    GR_LANE void name##_##Type##_into(Type *totals, const Type *terms, int64_t count) {          \
+        SIMD for (int64_t j = 0; j < count; j++) totals[j] = name##_##Type(totals[j], terms[j]); \
+    }                                                                                            \
+    static void name##_##Type##_rows(void *out, const gr_tile *in, int64_t rows,                 \
+                                     int64_t columns) {                                          \
+        for (int64_t row = 0; row < rows; row++) {                                               \
+            const Type *terms = (const Type *)in->data + row * in->row_stride;                   \
+            Type lanes[LANES];                                                                   \
+            for (int lane = 0; lane < LANES; lane++)                                             \
+                lanes[lane] = identity;                                                          \
+            int64_t done = 0;                                                                    \
+            for (; done + LANES <= columns; done += LANES)                                       \
+                name##_##Type##_into(lanes, terms + done, LANES);                                \
+            name##_##Type##_into(lanes, terms + done, columns - done);                           \
+            name##_##Type##_into(lanes, lanes + 16, 16);                                         \
+            name##_##Type##_into(lanes, lanes + 8, 8);                                           \
+            name##_##Type##_into(lanes, lanes + 4, 4);                                           \
+            name##_##Type##_into(lanes, lanes + 2, 2);                                           \
+            ((Type *)out)[row] = name##_##Type(lanes[0], lanes[1]);                              \
+        }                                                                                        \
+    }                                                                                            \
+    static void name##_##Type##_columns(void *out, const gr_tile *in, int64_t rows,              \
+                                        int64_t columns) {                                       \
+        for (int64_t j = 0; j < columns; j++)                                                    \
+            ((Type *)out)[j] = identity;                                                         \
+        for (int64_t row = 0; row < rows; row++)                                                 \
+            name##_##Type##_into(out, (const Type *)in->data + row * in->row_stride, columns);   \
+    }
+
+// Of the two zeros, it is -0 that changes nothing when it is added.
+DEFINE_FOLD(f32, sum, -0.0F, a + b)
+DEFINE_FOLD(f64, sum, -0.0, a + b)
+DEFINE_FOLD(i64, sum, 0, a + b)
+DEFINE_FOLD(f32, max, -INFINITY, (a != a || a > b) ? a : b)
+DEFINE_FOLD(f64, max, -INFINITY, (a != a || a > b) ? a : b)
+DEFINE_FOLD(i64, max, INT64_MIN, a > b ? a : b)
+
+#define MOVE_ENTRY(From, To, from_dtype, to_dtype, conversion) \
+    [GR_##from_dtype][GR_##to_dtype] = move_##From##_##To,
+#define F32_ENTRY(name, inputs, expression) [GR_MAP_##name] = map_f32_##name,
+#define F64_ENTRY(name, inputs, expression) [GR_MAP_##name] = map_f64_##name,
+#define I64_ENTRY(name, inputs, expression) [GR_MAP_##name] = map_i64_##name,
+
+// NOLINTEND(bugprone-macro-parentheses)
+
+// The including file says what the table is called.
+const gr_cpu_kernels KERNELS = {
+    .move = {MOVES(MOVE_ENTRY)},
+    .map = {[GR_F32] = {GR_MAP_OPS_SHARED(F32_ENTRY) GR_MAP_OPS_REAL(F32_ENTRY)},
+            [GR_F64] = {GR_MAP_OPS_SHARED(F64_ENTRY) GR_MAP_OPS_REAL(F64_ENTRY)},
+            [GR_I64] = {GR_MAP_OPS_SHARED(I64_ENTRY) GR_MAP_OPS_INTEGER(I64_ENTRY)}},
+    .round = {[GR_PRECISION_F32] = map_f32_COPY,
+              [GR_PRECISION_TF32] = map_f32_TO_TF32,
+              [GR_PRECISION_BF16] = map_f32_TO_BF16,
+              [GR_PRECISION_F16] = map_f32_TO_F16},
+    .fold = {[GR_F32] = {{sum_f32_rows, sum_f32_columns}, {max_f32_rows, max_f32_columns}},
+             [GR_F64] = {{sum_f64_rows, sum_f64_columns}, {max_f64_rows, max_f64_columns}},
+             [GR_I64] = {{sum_i64_rows, sum_i64_columns}, {max_i64_rows, max_i64_columns}}},
+};

@@ -1,0 +1,149 @@
+// Matmuls, as calls of the f32 GEMM. It takes any strides, so f32 views reach it without a copy.
+// Shorter types and lower precisions go through f32 scratch.
+#include "cpu/cpu.h"
+
+#include "cpu/tiles.h"
+#include "gemm/gemm.h"
+#include "tensor/ref.h"
+#include "threads.h"
+
+#include <stdatomic.h>
+
+// In multiply-adds: a product this large keeps all the threads busy by itself.
+static const double large_product = 1 << 24;
+static const double multiply_adds_per_step = 8;
+
+typedef struct batch {
+    gr_view a, b, c;
+    gr_gemm gemm;   // but for its three addresses
+    gr_shape shape; // the leading axes
+    atomic_bool failed;
+    gr_error *error;
+} batch;
+
+static float *matrix_at(const gr_view *view, const int64_t *position) {
+    return gr_element_address(view, gr_view_offset(view, position));
+}
+
+static void multiply_share(void *context, int thread, int threads) {
+    batch *work = context;
+    gr_range share = gr_share(gr_shape_count(&work->shape), 1, thread, threads);
+    gr_gemm gemm = work->gemm;
+    gr_error error = {0};
+    int64_t position[GR_MAX_RANK] = {0};
+    for (int64_t n = share.begin; n < share.end; n++) {
+        gr_position_of(&work->shape, n, position);
+        gemm.a.data = matrix_at(&work->a, position);
+        gemm.b.data = matrix_at(&work->b, position);
+        gemm.c.data = matrix_at(&work->c, position);
+        if (!gr_gemm_run(&gemm, &error)) {
+            if (!atomic_exchange(&work->failed, true))
+                gr_fail(work->error, error.status, "%s", error.message);
+            return;
+        }
+    }
+}
+
+// Matrices that share one B, and lie one under the other, are a single taller matrix.
+static void stack_matrices(batch *work) {
+    gr_gemm *g = &work->gemm;
+    for (; work->shape.rank > 0; work->shape.rank--) {
+        int axis = work->shape.rank - 1;
+        if (work->shape.sizes[axis] == 1)
+            continue;
+        if (work->b.strides[axis] != 0)
+            return;
+        if (g->m == 1) {
+            g->a.row_stride = work->a.strides[axis];
+            g->c.row_stride = work->c.strides[axis];
+        }
+        if (work->a.strides[axis] != g->m * g->a.row_stride ||
+            work->c.strides[axis] != g->m * g->c.row_stride)
+            return;
+        g->m *= work->shape.sizes[axis];
+    }
+}
+
+static bool multiply(batch *work, const gr_instruction *instruction) {
+    int rows = work->c.shape.rank - 2, columns = rows + 1;
+    work->gemm = (gr_gemm){
+        .m = work->c.shape.sizes[rows],
+        .n = work->c.shape.sizes[columns],
+        .k = work->a.shape.sizes[columns],
+        .alpha = (float)instruction->matmul.alpha,
+        .beta = (float)instruction->matmul.beta,
+        .a = {NULL, work->a.strides[rows], work->a.strides[columns]},
+        .b = {NULL, work->b.strides[rows], work->b.strides[columns]},
+        .c = {NULL, work->c.strides[rows], work->c.strides[columns]},
+    };
+    work->shape = work->c.shape;
+    work->shape.rank = rows;
+    stack_matrices(work);
+
+    // Threads take whole matrices if those are small. If not, the GEMM shares out each one.
+    int64_t count = gr_shape_count(&work->shape);
+    double each = (double)work->gemm.m * (double)work->gemm.n * (double)work->gemm.k;
+    int threads = 1;
+    if (each < large_product && count >= gr_thread_count())
+        threads = gr_threads_for((int64_t)((double)count * each / multiply_adds_per_step));
+    gr_parallel(threads, multiply_share, work);
+    return !atomic_load(&work->failed);
+}
+
+// Points `view` at a rounded f32 copy of itself. What was broadcast is copied once, and a
+// transposed matrix stays transposed.
+static bool widen(gr_backend *self, gr_view *view, gr_precision precision, bool keep_values,
+                  gr_error *error) {
+    gr_view source = *view;
+    int rows = view->shape.rank - 2, columns = rows + 1;
+    for (int axis = 0; axis <= columns; axis++)
+        if (source.strides[axis] == 0)
+            source.shape.sizes[axis] = 1;
+
+    gr_view copy = source;
+    copy.buffer = self->ops->allocate(self, gr_make_dense(&copy, GR_F32), error);
+    if (!copy.buffer)
+        return false;
+    if (source.strides[rows] < source.strides[columns]) {
+        copy.strides[rows] = 1;
+        copy.strides[columns] = copy.shape.sizes[rows];
+    }
+    if (keep_values)
+        gr_cpu_round(&copy, &source, precision);
+
+    copy.shape = view->shape;
+    for (int axis = 0; axis <= columns; axis++)
+        if (source.strides[axis] == 0)
+            copy.strides[axis] = 0;
+    *view = copy;
+    return true;
+}
+
+static void release_copy(gr_backend *self, const gr_view *view, const gr_view *original) {
+    if (view->buffer != original->buffer)
+        self->ops->release(self, view->buffer);
+}
+
+bool gr_cpu_matmul(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
+    const gr_view *in = instruction->in, *out = &instruction->out;
+    if (in[0].dtype == GR_F64)
+        return gr_ref_run(self, instruction, error);
+
+    batch work = {.a = in[0], .b = in[1], .c = *out, .error = error};
+    bool short_inputs = in[0].dtype != GR_F32, short_output = out->dtype != GR_F32, ok = true;
+    gr_precision precision = short_inputs ? GR_PRECISION_F32 : instruction->matmul.precision;
+    if (short_inputs || precision != GR_PRECISION_F32)
+        ok = widen(self, &work.a, precision, true, error) &&
+             widen(self, &work.b, precision, true, error);
+    if (ok && short_output)
+        ok = widen(self, &work.c, GR_PRECISION_F32, instruction->matmul.beta != 0, error);
+
+    ok = ok && multiply(&work, instruction);
+    if (ok && short_output)
+        gr_cpu_round(out, &work.c, GR_PRECISION_F32);
+
+    release_copy(self, &work.a, &in[0]);
+    release_copy(self, &work.b, &in[1]);
+    release_copy(self, &work.c, out);
+    return ok;
+}
