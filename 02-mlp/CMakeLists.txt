@@ -8,3 +8,5 @@ gradus_stage(gr_mlp_stage SOURCES stage/mlp_stage.c LINK gradus_01_stage)
 gradus_example(xor)
 gradus_example(moons SOURCES examples/two_moons.c)
 gradus_example(time_moons SOURCES examples/two_moons.c)
+
+gradus_test(pytorch LINK gradus_fixture)

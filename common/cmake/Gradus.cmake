@@ -12,7 +12,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/Chapter.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Programs.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Library.cmake")
 
-foreach(part base data harness scripts)
+foreach(part base data harness peers scripts)
     add_subdirectory("${GRADUS_ROOT}/common/${part}" "${GRADUS_TOP_BINARY_DIR}/common/${part}")
 endforeach()
 

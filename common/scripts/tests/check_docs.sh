@@ -5,6 +5,7 @@ set -euo pipefail
 shopt -s nullglob globstar
 cd "$1"
 
+fence='^ *```'
 excerpts=0 links=0 faults=0
 
 fault() {
@@ -26,8 +27,8 @@ check_excerpt() {
 
 # Prints the anchor that a Markdown viewer gives each heading of a page.
 anchors() {
-    LC_ALL=C sed -n -E '/^ *```/,/^ *```/d; /^#+ /{s/^#+ +//; s/[^[:alnum:]_ -]//g; s/ /-/g; p}' "$1" |
-        tr '[:upper:]' '[:lower:]'
+    sed "/$fence/,/$fence/d" "$1" |
+        LC_ALL=C sed -n -E '/^#+ /{s/^#+ +//; s/[^[:alnum:]_ -]//g; s/ /-/g; s/.*/\L&/; p}'
 }
 
 # check_link <line number> <target>
@@ -56,7 +57,7 @@ check_links() {
 
 check_page() {
     local line number=0 fenced=false block='' path='' marked=0
-    local marker='^ *<!-- *excerpt: *([^ ]+) *-->' fence='^ *```'
+    local marker='^ *<!-- *excerpt: *([^ ]+) *-->'
     while IFS= read -r line || [[ -n $line ]]; do
         number=$((number + 1))
         if $fenced && [[ $line =~ $fence ]]; then
