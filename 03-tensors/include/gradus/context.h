@@ -1,0 +1,58 @@
+// A context is one open device. It owns the tensors on it, and remembers the first failure.
+//
+// Failures stick: the call that fails returns NULL or a status, every later call passes the failure
+// on, and the caller checks once. Nothing here prints, exits or aborts. One thread uses a context
+// at a time; two contexts are independent.
+#pragma once
+
+#include <gradus/api.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct gr_context gr_context;
+typedef struct gr_tensor gr_tensor;
+
+// Opens "ref", "cpu" or another device of this build. "auto" or NULL takes the best one that works.
+// If the device cannot be opened, the context holds that failure for good. Only when memory is
+// short is the result NULL, which every function takes as a context that has failed.
+GR_API gr_context *gr_open(const char *device);
+
+// Releases the device, and every tensor, module and optimizer made on it.
+GR_API void gr_close(gr_context *context);
+
+// The device that was opened, which is how to learn what "auto" chose.
+GR_API const char *gr_device_name(const gr_context *context);
+
+// Waits for the device, and returns the context's status. A bad index shows here, or when a tensor
+// is read.
+GR_API gr_status gr_synchronize(gr_context *context);
+
+// The first failure: the call, its shapes and the cause. Empty if there was none.
+GR_API const char *gr_error_message(const gr_context *context);
+GR_API void gr_clear_error(gr_context *context);
+
+// Restarts the random numbers. A context starts with seed 0.
+GR_API void gr_seed(gr_context *context, uint64_t seed);
+
+// A scope owns the tensors made between its beginning and its end, so calls nest and do not leak:
+//
+//     gr_scope scope = gr_scope_begin(context);
+//     gr_backward(gr_mse(gr_relu(gr_matmul(x, w)), y));
+//     gr_scope_end(scope);
+//
+// Scopes end in the reverse order of their beginning. Outside any, a tensor lasts until gr_close.
+typedef struct gr_scope {
+    gr_context *context;
+    size_t mark;
+} gr_scope;
+
+GR_API gr_scope gr_scope_begin(gr_context *context);
+GR_API void gr_scope_end(gr_scope scope);
+
+// Ends the scope, but hands `result` to the one around it.
+GR_API gr_tensor *gr_scope_return(gr_scope scope, gr_tensor *result);
+
+// Makes a tensor outlive its scope, until a matching gr_release.
+GR_API gr_tensor *gr_keep(gr_tensor *tensor);
+GR_API void gr_release(gr_tensor *tensor);

@@ -1,0 +1,73 @@
+// The operations on tensors. Each returns a new tensor, or NULL after a failure, and is
+// differentiable unless it says otherwise.
+//
+// A negative axis counts from the end. Operands are broadcast as in NumPy: shapes are aligned at
+// their last axes, and a size of 1 stretches. They must have one type; nothing is promoted.
+#pragma once
+
+#include <gradus/tensor.h>
+
+// ---- Views. They share the storage of `x`, and copy nothing.
+
+// Elements start, start + step, ... up to but not including `stop`. Both bounds lie within the
+// axis, and count from its end if negative. `step` is positive.
+GR_API gr_tensor *gr_slice(gr_tensor *x, int axis, int64_t start, int64_t stop, int64_t step);
+GR_API gr_tensor *gr_transpose(gr_tensor *x, int axis, int other_axis);
+// Axis i of the result is axis order.sizes[i] of `x`: gr_permute(x, GR_SHAPE(2, 0, 1)).
+GR_API gr_tensor *gr_permute(gr_tensor *x, gr_shape order);
+// One size may be −1, and is worked out. It copies only if no strides can express the new shape.
+GR_API gr_tensor *gr_reshape(gr_tensor *x, gr_shape shape);
+// Adds an axis of size 1, which is number `axis` of the result.
+GR_API gr_tensor *gr_unsqueeze(gr_tensor *x, int axis);
+GR_API gr_tensor *gr_broadcast(gr_tensor *x, gr_shape shape);
+
+// ---- Copies
+
+// Dense, in storage of its own.
+GR_API gr_tensor *gr_copy(gr_tensor *x);
+// Reals round to nearest even, and lose their fraction when they become integers.
+GR_API gr_tensor *gr_cast(gr_tensor *x, gr_dtype dtype);
+
+// ---- Element by element. The first four take integers too, which wrap around.
+
+GR_API gr_tensor *gr_negate(gr_tensor *x);
+GR_API gr_tensor *gr_add(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_sub(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_mul(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_div(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_scale(gr_tensor *x, double factor); // x · factor
+GR_API gr_tensor *gr_shift(gr_tensor *x, double term);   // x + term
+
+GR_API gr_tensor *gr_exp(gr_tensor *x);
+GR_API gr_tensor *gr_log(gr_tensor *x);
+GR_API gr_tensor *gr_sqrt(gr_tensor *x);
+
+GR_API gr_tensor *gr_tanh(gr_tensor *x);
+GR_API gr_tensor *gr_sigmoid(gr_tensor *x);
+GR_API gr_tensor *gr_relu(gr_tensor *x);
+GR_API gr_tensor *gr_gelu(gr_tensor *x);      // the exact form, with erf
+GR_API gr_tensor *gr_gelu_tanh(gr_tensor *x); // the approximation that GPT-2 uses
+
+// ---- Reductions. They remove `axis`, or with GR_ALL_AXES every axis.
+
+enum { GR_ALL_AXES = INT32_MIN };
+
+// Integers are summed into an i64.
+GR_API gr_tensor *gr_sum(gr_tensor *x, int axis);
+GR_API gr_tensor *gr_mean(gr_tensor *x, int axis);
+// A NaN wins. Equal maxima share the gradient. An empty axis is an error.
+GR_API gr_tensor *gr_max(gr_tensor *x, int axis);
+// The i64 place of the first maximum; with GR_ALL_AXES, in row-major order. No gradient.
+GR_API gr_tensor *gr_argmax(gr_tensor *x, int axis);
+
+// Keeps the shape. A row that is all −∞ gives NaN.
+GR_API gr_tensor *gr_softmax(gr_tensor *x, int axis);
+
+// ---- Products
+
+// [..., m, k] · [..., k, n] → [..., m, n], with the leading axes broadcast. A vector counts as one
+// row on the left and one column on the right, and that axis is removed again.
+GR_API gr_tensor *gr_matmul(gr_tensor *a, gr_tensor *b);
+
+// x · weightᵀ + bias, for x [..., in], weight [out, in] and bias [out]. `bias` may be NULL.
+GR_API gr_tensor *gr_affine(gr_tensor *x, gr_tensor *weight, gr_tensor *bias);
