@@ -4,13 +4,45 @@ include(../common/cmake/Gradus.cmake)
 
 gradus_chapter(
     SOURCES
+        src/tensor/call.c
+        src/tensor/context.c
+        src/tensor/create.c
+        src/tensor/device.c
         src/tensor/element.c
         src/tensor/half.c
         src/tensor/host.c
+        src/tensor/index.c
         src/tensor/instruction.c
+        src/tensor/map.c
+        src/tensor/owned.c
         src/tensor/pool.c
+        src/tensor/print.c
+        src/tensor/product.c
+        src/tensor/reduce.c
         src/tensor/ref.c
+        src/tensor/shape.c
+        src/tensor/slab.c
+        src/tensor/storage.c
+        src/tensor/transfer.c
+        src/tensor/view.c
+        src/autograd/activation.c
+        src/autograd/arithmetic.c
+        src/autograd/formula.c
+        src/autograd/gradient.c
+        src/autograd/matmul.c
+        src/autograd/reduction.c
+        src/autograd/softmax.c
+        src/autograd/tape.c
+        src/autograd/views.c
+        src/nn/adamw.c
+        src/nn/linear.c
+        src/nn/loss.c
+        src/nn/module.c
+        src/nn/optimizer.c
+        src/nn/sgd.c
     DRIVERS gr_ref_driver
 )
 # A map's integer arithmetic wraps around.
 set_source_files_properties(src/tensor/ref.c PROPERTIES COMPILE_OPTIONS -fwrapv)
+
+gradus_stage(gr_tensor_stage SOURCES stage/engine_mlp.c stage/engine_session.c stage/stage.c ORACLE)

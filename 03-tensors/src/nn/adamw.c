@@ -1,0 +1,62 @@
+// AdamW: each weight steps by its gradient's running mean over its running size.
+//   m += (1 − β₁)(grad − m)        v += (1 − β₂)(grad² − v)
+//   p  = p · (1 − rate · decay) − rate · (m / c₁) / (√(v / c₂) + ε)
+//
+// The averages start at 0, so after t steps they are too small by the factor c = 1 − βᵗ. That is
+// what the same average makes of a gradient that is always 1, and computing it so needs neither a
+// power nor a step count on the host.
+#include "autograd/formula.h"
+#include "nn/optimizer.h"
+
+enum { MEAN_RATE, SQUARE_RATE, SHRINK, MINUS_STEP, EPSILON };
+
+static int moment_count(const gr_optimizer *optimizer) {
+    (void)optimizer;
+    return 2;
+}
+
+// average += rate · (sample − average). `work` is overwritten, and may be the sample.
+static void move_towards(gr_tensor *average, gr_tensor *sample, gr_tensor *rate, gr_tensor *work) {
+    gr_map_into(average, GR_MAP_MUL_ADD, gr_map_into(work, GR_MAP_SUB, sample, average), rate,
+                average);
+}
+
+static void prepare(gr_optimizer *optimizer, gr_tensor *go, gr_tensor **c) {
+    const double *settings = optimizer->settings;
+    gr_tensor *rate = optimizer->learning_rate, *one = gr_constant(go, 1);
+    gr_tensor *c1 = optimizer->of_ones.of[0], *c2 = optimizer->of_ones.of[1];
+    c[MEAN_RATE] = gr_map_with(GR_MAP_MUL, go, 1 - settings[GR_MOMENTUM]);
+    c[SQUARE_RATE] = gr_map_with(GR_MAP_MUL, go, 1 - settings[GR_BETA2]);
+    move_towards(c1, one, c[MEAN_RATE], gr_empty_like(go));
+    move_towards(c2, one, c[SQUARE_RATE], gr_empty_like(go));
+
+    // Multiplying above and below by √c₂ takes both corrections out of the loop over weights.
+    gr_tensor *root = gr_map(GR_MAP_SQRT, c2);
+    c[SHRINK] = gr_if_going(go, gr_affine_map(rate, -settings[GR_WEIGHT_DECAY], 1), 1);
+    c[MINUS_STEP] = gr_if_going(go, gr_map(GR_MAP_NEGATE, divide(mul(rate, root), c1)), 0);
+    c[EPSILON] = gr_if_going(go, gr_map_with(GR_MAP_MUL, root, settings[GR_EPSILON]), 1);
+}
+
+static void update(const gr_optimizer *optimizer, gr_tensor *const *c, gr_tensor *p,
+                   gr_tensor *grad, const gr_moments *moments) {
+    (void)optimizer;
+    gr_tensor *m = moments->of[0], *v = moments->of[1], *work = gr_empty_like(p);
+    move_towards(m, grad, c[MEAN_RATE], work);
+    move_towards(v, gr_map_into(work, GR_MAP_MUL, grad, grad), c[SQUARE_RATE], work);
+
+    gr_map_into(work, GR_MAP_SQRT, v);
+    gr_map_into(work, GR_MAP_ADD, work, c[EPSILON]);
+    gr_map_into(work, GR_MAP_DIV, m, work);
+    gr_map_into(p, GR_MAP_MUL, p, c[SHRINK]);
+    gr_map_into(p, GR_MAP_MUL_ADD, work, c[MINUS_STEP], p);
+}
+
+gr_optimizer *gr_adamw(gr_module *module, double learning_rate) {
+    static const gr_update_rule rule = {"AdamW", GR_SETTING_COUNT, moment_count, prepare, update};
+    const double settings[] = {[GR_LEARNING_RATE] = learning_rate,
+                               [GR_WEIGHT_DECAY] = 0.01,
+                               [GR_MOMENTUM] = 0.9,
+                               [GR_BETA2] = 0.999,
+                               [GR_EPSILON] = 1e-8};
+    return gr_optimizer_create(GR_CALL_ON(gr_module_context(module)), module, &rule, settings);
+}

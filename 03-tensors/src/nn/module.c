@@ -1,0 +1,148 @@
+// The list of named parameters.
+#include "nn/module.h"
+
+#include "base/alloc.h"
+#include "tensor/compute.h"
+
+#include <gradus/autograd.h>
+
+#include <string.h>
+
+gr_context *gr_module_context(const gr_module *module) {
+    return module ? module->context : NULL;
+}
+
+static void destroy_module(gr_owned *owned) {
+    gr_module *module = (gr_module *)owned;
+    gr_disown_all(&module->parts);
+    for (size_t i = 0; i < module->count; i++) {
+        gr_free(module->parameters[i].name);
+        gr_release(module->parameters[i].tensor);
+    }
+    gr_free(module->parameters);
+    gr_free(module);
+}
+
+static gr_module *create_module(gr_context *context, gr_dtype dtype) {
+    if (!gr_check_dtype(context, dtype))
+        return NULL;
+    if (!gr_is_real(dtype))
+        return gr_refuse(context, "parameters must be real, not %s", gr_element_name(dtype));
+    gr_module *module = gr_alloc(1, sizeof *module);
+    if (!module)
+        return gr_out_of_memory(context);
+    module->context = context;
+    module->dtype = dtype;
+    gr_own(&context->modules, &module->owned, destroy_module);
+    return module;
+}
+
+gr_module *gr_module_create(gr_context *context, gr_dtype dtype) {
+    gr_call call = GR_CALL_ON(context);
+    if (!gr_enter(&call))
+        return NULL;
+    gr_module *module = create_module(context, dtype);
+    gr_leave(&call, NULL);
+    return module;
+}
+
+void gr_module_destroy(gr_module *module) {
+    if (module)
+        gr_disown(&module->owned);
+}
+
+static void free_part(gr_owned *part) {
+    gr_free(part);
+}
+
+void *gr_module_part(gr_module *module, size_t size) {
+    gr_owned *part = gr_alloc(1, size);
+    if (!part)
+        return gr_out_of_memory(module->context);
+    gr_own(&module->parts, part, free_part);
+    return part;
+}
+
+static gr_tensor *look_up(const gr_module *module, const char *name) {
+    for (size_t i = 0; i < module->count; i++)
+        if (strcmp(module->parameters[i].name, name) == 0)
+            return module->parameters[i].tensor;
+    return NULL;
+}
+
+// "<layer>.<field>", or the one of them that is not empty.
+static char *join_name(const char *layer, const char *field) {
+    size_t size = strlen(layer) + strlen(field) + 2;
+    char *name = gr_alloc(size, 1);
+    if (name)
+        snprintf(name, size, "%s%s%s", layer, *layer && *field ? "." : "", field);
+    return name;
+}
+
+gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *field,
+                           gr_tensor *fresh) {
+    if (!layer)
+        return gr_refuse(module->context, "the name is NULL");
+    if (!gr_require_grad(fresh))
+        return NULL;
+    gr_parameter *parameters =
+        gr_grow(module->parameters, &module->capacity, module->count + 1, sizeof *parameters);
+    if (parameters)
+        module->parameters = parameters;
+    char *name = parameters ? join_name(layer, field) : NULL;
+    if (!name)
+        return gr_out_of_memory(module->context);
+    if (!*name || look_up(module, name)) {
+        gr_refuse(module->context, "the name \"%s\" is %s", name, *name ? "taken" : "empty");
+        gr_free(name);
+        return NULL;
+    }
+    parameters[module->count++] = (gr_parameter){name, gr_keep(fresh)};
+    return fresh;
+}
+
+gr_tensor *gr_module_add(gr_module *module, const char *name, gr_tensor *initial) {
+    gr_call call = GR_CALL(initial);
+    call.context = gr_module_context(module);
+    if (!module || !gr_enter(&call))
+        return NULL;
+    gr_tensor *fresh = gr_empty(call.context, module->dtype, initial->view.shape);
+    fresh = gr_module_adopt(module, name, "", gr_map_into(fresh, GR_MAP_COPY, initial));
+    gr_leave(&call, NULL);
+    return fresh;
+}
+
+int gr_module_size(const gr_module *module) {
+    return module ? (int)module->count : 0;
+}
+
+static const gr_parameter *numbered(gr_module *module, int number, const char *caller) {
+    if (!module)
+        return NULL;
+    if (number < 0 || (size_t)number >= module->count)
+        return gr_refuse(module->context, "%s: number %d is out of range for %zu parameters",
+                         caller, number, module->count);
+    return &module->parameters[number];
+}
+
+const char *gr_module_name(gr_module *module, int number) {
+    const gr_parameter *parameter = numbered(module, number, __func__);
+    return parameter ? parameter->name : NULL;
+}
+
+gr_tensor *gr_module_parameter(gr_module *module, int number) {
+    const gr_parameter *parameter = numbered(module, number, __func__);
+    return parameter ? parameter->tensor : NULL;
+}
+
+gr_tensor *gr_module_find(gr_module *module, const char *name) {
+    gr_tensor *found = module && name ? look_up(module, name) : NULL;
+    if (module && !found)
+        gr_refuse(module->context, "%s: no parameter is named \"%s\"", __func__, name ? name : "");
+    return found;
+}
+
+void gr_module_zero_grad(gr_module *module) {
+    for (size_t i = 0; module && i < module->count; i++)
+        gr_zero_grad(module->parameters[i].tensor);
+}

@@ -1,0 +1,30 @@
+// What a module is made of, for the layers and optimizers that build on one.
+#pragma once
+
+#include "tensor/call.h"
+
+#include <gradus/module.h>
+
+typedef struct gr_parameter {
+    char *name;
+    gr_tensor *tensor;
+} gr_parameter;
+
+struct gr_module {
+    gr_owned owned;
+    gr_context *context;
+    gr_dtype dtype;
+    gr_parameter *parameters;
+    size_t count, capacity;
+    gr_owned *parts; // its layers and optimizers
+};
+
+// NULL for NULL.
+gr_context *gr_module_context(const gr_module *module);
+
+// Zeroed memory that is freed with the module. The struct in it starts with a gr_owned.
+void *gr_module_part(gr_module *module, size_t size);
+
+// Makes `fresh`, a dense tensor that nothing else uses, the parameter "<layer>.<field>".
+gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *field,
+                           gr_tensor *fresh);

@@ -1,0 +1,148 @@
+// An optimizer's settings, its state and the walk over the parameters.
+#include "nn/optimizer.h"
+
+#include "autograd/tape.h"
+#include "base/alloc.h"
+
+#include <math.h>
+
+static const struct {
+    const char *name, *range;
+    double least, below;
+} settings_table[GR_SETTING_COUNT] = {
+    [GR_LEARNING_RATE] = {"the learning rate", "finite and at least 0", 0, INFINITY},
+    [GR_WEIGHT_DECAY] = {"the weight decay", "finite and at least 0", 0, INFINITY},
+    [GR_MOMENTUM] = {"the momentum", "at least 0 and below 1", 0, 1},
+    [GR_BETA2] = {"beta2", "at least 0 and below 1", 0, 1},
+    [GR_EPSILON] = {"epsilon", "finite and at least 1e-30", 1e-30, INFINITY},
+};
+
+static void release_moments(gr_moments *moments) {
+    for (int i = 0; i < GR_MAX_MOMENTS; i++)
+        gr_release(moments->of[i]);
+}
+
+static void destroy_optimizer(gr_owned *owned) {
+    gr_optimizer *optimizer = (gr_optimizer *)owned;
+    for (size_t i = 0; i < optimizer->count; i++)
+        release_moments(&optimizer->moments[i]);
+    release_moments(&optimizer->of_ones);
+    gr_release(optimizer->learning_rate);
+    gr_free(optimizer->moments);
+    gr_free(optimizer);
+}
+
+void gr_optimizer_destroy(gr_optimizer *optimizer) {
+    if (optimizer)
+        gr_disown(&optimizer->owned);
+}
+
+gr_optimizer *gr_optimizer_create(gr_call call, gr_module *module, const gr_update_rule *rule,
+                                  const double *settings) {
+    if (!gr_enter(&call))
+        return NULL;
+    if (module->dtype != GR_F32 && module->dtype != GR_F64)
+        gr_refuse(call.context, "%s parameters would lose small updates; train them in f32",
+                  gr_element_name(module->dtype));
+    gr_optimizer *optimizer = gr_module_part(module, sizeof *optimizer);
+    if (optimizer) {
+        optimizer->owned.destroy = destroy_optimizer;
+        optimizer->module = module;
+        optimizer->rule = rule;
+        optimizer->learning_rate = gr_keep(gr_empty(call.context, module->dtype, GR_SCALAR));
+        for (int i = 0; i < rule->settings; i++)
+            gr_optimizer_set(optimizer, (gr_setting)i, settings[i]);
+    }
+    if (gr_leave_status(&call) == GR_OK)
+        return optimizer;
+    gr_optimizer_destroy(optimizer);
+    return NULL;
+}
+
+static void set(gr_optimizer *optimizer, gr_setting setting, double value) {
+    optimizer->settings[setting] = value;
+    // An upload, since a fill would bake the value into an instruction.
+    if (setting == GR_LEARNING_RATE && optimizer->module->dtype == GR_F64)
+        gr_write(optimizer->learning_rate, &value, sizeof value);
+    else if (setting == GR_LEARNING_RATE)
+        gr_write(optimizer->learning_rate, &(float){(float)value}, sizeof(float));
+}
+
+gr_status gr_optimizer_set(gr_optimizer *optimizer, gr_setting setting, double value) {
+    if (!optimizer)
+        return GR_INVALID;
+    gr_call call = GR_CALL_ON(optimizer->module->context);
+    if (!gr_enter(&call))
+        return gr_call_status(&call);
+    if ((unsigned)setting >= GR_SETTING_COUNT)
+        gr_refuse(call.context, "%d is not a setting", (int)setting);
+    else if ((int)setting >= optimizer->rule->settings)
+        gr_refuse(call.context, "%s has no %s", optimizer->rule->name,
+                  settings_table[setting].name);
+    else if (!(value >= settings_table[setting].least && value < settings_table[setting].below))
+        gr_refuse(call.context, "%s must be %s, not %g", settings_table[setting].name,
+                  settings_table[setting].range, value);
+    else
+        set(optimizer, setting, value);
+    return gr_leave_status(&call);
+}
+
+gr_tensor *gr_if_going(gr_tensor *go, gr_tensor *value, double idle) {
+    return gr_map(GR_MAP_SELECT, go, value, gr_constant(go, idle));
+}
+
+static gr_tensor *gradient_of(const gr_parameter *parameter) {
+    const gr_node *node = parameter->tensor->node;
+    return node && node->has_grad ? node->grad : NULL;
+}
+
+static void create_moments(const gr_optimizer *optimizer, gr_moments *moments, gr_tensor *like) {
+    for (int i = 0; i < optimizer->rule->moment_count(optimizer); i++)
+        if (!moments->of[i])
+            moments->of[i] = gr_keep(gr_fill(gr_empty_like(like), 0));
+}
+
+static void create_state(gr_optimizer *optimizer) {
+    const gr_module *module = optimizer->module;
+    gr_moments *moments =
+        gr_grow(optimizer->moments, &optimizer->capacity, module->count, sizeof *moments);
+    if (!moments) {
+        gr_out_of_memory(module->context);
+        return;
+    }
+    optimizer->moments = moments;
+    while (optimizer->count < module->count)
+        moments[optimizer->count++] = (gr_moments){0};
+
+    create_moments(optimizer, &optimizer->of_ones, optimizer->learning_rate);
+    for (size_t i = 0; i < module->count; i++)
+        if (gradient_of(&module->parameters[i]))
+            create_moments(optimizer, &moments[i], module->parameters[i].tensor);
+}
+
+gr_status gr_optimizer_step(gr_optimizer *optimizer) {
+    if (!optimizer)
+        return GR_INVALID;
+    const gr_module *module = optimizer->module;
+    gr_call call = GR_CALL_ON(module->context);
+    if (!gr_enter(&call))
+        return gr_call_status(&call);
+
+    create_state(optimizer);
+    gr_tensor *go = gr_indices_were_good(call.context, module->dtype);
+    gr_tensor *coefficients[GR_MAX_COEFFICIENTS];
+    optimizer->rule->prepare(optimizer, go, coefficients);
+
+    for (size_t i = 0; i < module->count && gr_ok(call.context); i++) {
+        gr_tensor *grad = gradient_of(&module->parameters[i]);
+        if (!grad)
+            continue;
+        gr_scope scope = gr_scope_begin(call.context);
+        // A coefficient of 0 would not silence an infinite gradient: 0 · ∞ is NaN.
+        optimizer->rule->update(optimizer, coefficients, module->parameters[i].tensor,
+                                gr_if_going(go, grad, 0), &optimizer->moments[i]);
+        gr_scope_end(scope);
+    }
+    gr_flush(call.context);
+    return gr_leave_status(&call);
+}

@@ -1,0 +1,109 @@
+// Opening and closing a context, and its sticky error.
+#include "base/alloc.h"
+#include "tensor/compute.h"
+
+#include <stdarg.h>
+
+static void fill_context(gr_context *context) {
+    context->tensors.record_size = sizeof(gr_tensor);
+    context->storages.record_size = sizeof(gr_storage);
+    if (!gr_tape_create(context))
+        gr_out_of_memory(context);
+
+    gr_scope scope = gr_scope_begin(context);
+    gr_shape fault_shape = GR_SHAPE(sizeof(gr_index_fault) / sizeof(int32_t));
+    context->index_fault = gr_keep(gr_from(context, GR_I32, fault_shape, &(gr_index_fault){0}));
+    context->random_key = gr_keep(gr_from(context, GR_I64, GR_SCALAR, &(int64_t){0}));
+    gr_scope_end(scope);
+}
+
+static void close_device(gr_context *context) {
+    gr_disown_all(&context->modules);
+    gr_disown_all(&context->live_storage);
+    if (context->backend)
+        context->backend->ops->close(context->backend);
+    context->backend = NULL;
+}
+
+gr_context *gr_context_create(gr_backend *backend, const gr_error *error) {
+    gr_context *context = gr_alloc(1, sizeof *context);
+    if (!context) {
+        if (backend)
+            backend->ops->close(backend);
+        return NULL;
+    }
+    context->backend = backend;
+    if (backend)
+        fill_context(context);
+    else
+        context->error = *error;
+    if (!gr_ok(context))
+        close_device(context);
+    return context;
+}
+
+gr_context *gr_open(const char *device) {
+    gr_error error = {0};
+    return gr_context_create(gr_open_backend(device, &error), &error);
+}
+
+void gr_close(gr_context *context) {
+    if (!context)
+        return;
+    close_device(context);
+    gr_slab_destroy(&context->nodes);
+    gr_slab_destroy(&context->tensors);
+    gr_slab_destroy(&context->storages);
+    gr_free((void *)context->scoped);
+    gr_free(context);
+}
+
+const char *gr_device_name(const gr_context *context) {
+    return context && context->backend ? context->backend->name : "";
+}
+
+bool gr_flush(gr_context *context) {
+    if (!gr_ok(context))
+        return false;
+    gr_backend *backend = context->backend;
+    return !backend->ops->flush || backend->ops->flush(backend, &context->error);
+}
+
+gr_status gr_synchronize(gr_context *context) {
+    if (gr_ok(context) && context->backend->ops->synchronize)
+        context->backend->ops->synchronize(context->backend, &context->error);
+    gr_report_index_fault(context);
+    return gr_status_of(context);
+}
+
+gr_status gr_status_of(const gr_context *context) {
+    return context ? context->error.status : GR_NO_MEMORY;
+}
+
+bool gr_ok(const gr_context *context) {
+    return context && context->error.status == GR_OK;
+}
+
+const char *gr_error_message(const gr_context *context) {
+    return context ? context->error.message : "out of host memory";
+}
+
+void gr_clear_error(gr_context *context) {
+    if (context && context->backend)
+        context->error = (gr_error){0};
+}
+
+void *gr_refuse(gr_context *context, const char *format, ...) {
+    char cause[sizeof context->error.message];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(cause, sizeof cause, format, values);
+    va_end(values);
+    gr_fail(&context->error, GR_INVALID, "%s", cause);
+    return NULL;
+}
+
+void *gr_out_of_memory(gr_context *context) {
+    gr_fail(&context->error, GR_NO_MEMORY, "out of host memory");
+    return NULL;
+}

@@ -1,0 +1,54 @@
+// Issuing matrix products.
+#include "tensor/compute.h"
+
+#include <inttypes.h>
+
+bool gr_product_shape(const gr_tensor *a, const gr_tensor *b, gr_shape *shape) {
+    if (!gr_check_same_type(a, b))
+        return false;
+    gr_shape left = a->view.shape, right = b->view.shape;
+    left.rank -= 2; // now they are the batch's shapes, with the matrices' sizes just behind them
+    right.rank -= 2;
+    const int64_t *a_sizes = left.sizes + left.rank, *b_sizes = right.sizes + right.rank;
+    if (a_sizes[1] != b_sizes[0])
+        return gr_fail(&a->context->error, GR_INVALID,
+                       "the inner sizes %" PRId64 " and %" PRId64 " differ", a_sizes[1],
+                       b_sizes[0]);
+    *shape = left;
+    if (!gr_join_shapes(a->context, shape, &right))
+        return false;
+    shape->sizes[shape->rank++] = a_sizes[0];
+    shape->sizes[shape->rank++] = b_sizes[1];
+    return true;
+}
+
+// The view of `x` with the output's batch axes in front of its own two.
+static bool stretch_batch(const gr_tensor *x, gr_shape shape, gr_view *view) {
+    *view = x->view;
+    for (int back = 1; back <= 2; back++)
+        shape.sizes[shape.rank - back] = view->shape.sizes[view->shape.rank - back];
+    return gr_stretch_view(x->context, view, &shape);
+}
+
+gr_tensor *gr_product_into(gr_tensor *out, gr_tensor *a, gr_tensor *b, double beta,
+                           gr_precision precision) {
+    if (!out || !a || !b)
+        return NULL;
+    if (gr_count(a) == 0 || gr_count(b) == 0) // each sum has no terms
+        return beta == 0 ? gr_fill(out, 0)
+                         : gr_map_into(out, GR_MAP_MUL, out, gr_constant(out, beta));
+
+    gr_instruction product = {
+        .kind = GR_MATMUL, .out = out->view, .inputs = 2, .matmul = {1, beta, precision}};
+    if (!stretch_batch(a, out->view.shape, &product.in[0]) ||
+        !stretch_batch(b, out->view.shape, &product.in[1]))
+        return NULL;
+    return gr_run(out, &product);
+}
+
+gr_tensor *gr_product(gr_tensor *a, gr_tensor *b, gr_precision precision) {
+    gr_shape shape;
+    if (!gr_product_shape(a, b, &shape))
+        return NULL;
+    return gr_product_into(gr_empty(a->context, a->view.dtype, shape), a, b, 0, precision);
+}

@@ -1,0 +1,116 @@
+// The life of a tensor: storage and views are counted references, and a scope holds one of them.
+#include "base/alloc.h"
+#include "tensor/core.h"
+
+static void destroy_storage(gr_owned *owned) {
+    gr_storage *storage = (gr_storage *)owned;
+    gr_context *context = storage->context;
+    if (storage->buffer)
+        context->backend->ops->release(context->backend, storage->buffer);
+    gr_slab_give(&context->storages, storage);
+}
+
+gr_tensor *gr_keep(gr_tensor *tensor) {
+    if (tensor)
+        tensor->references++;
+    return tensor;
+}
+
+void gr_release(gr_tensor *tensor) {
+    if (!tensor || --tensor->references > 0)
+        return;
+    if (tensor->storage && --tensor->storage->references == 0)
+        gr_disown(&tensor->storage->owned);
+    if (tensor->node)
+        gr_node_release(tensor->context, tensor->node);
+    gr_slab_give(&tensor->context->tensors, tensor);
+}
+
+// Gives one reference to the current scope.
+static gr_tensor *give_to_scope(gr_tensor *tensor) {
+    gr_context *context = tensor->context;
+    gr_tensor **scoped = (gr_tensor **)gr_grow((void *)context->scoped, &context->scoped_capacity,
+                                               context->scoped_count + 1, sizeof(gr_tensor *));
+    if (!scoped) {
+        gr_release(tensor);
+        return gr_out_of_memory(context);
+    }
+    context->scoped = scoped;
+    scoped[context->scoped_count++] = tensor;
+    return tensor;
+}
+
+gr_scope gr_scope_begin(gr_context *context) {
+    return (gr_scope){context, context ? context->scoped_count : 0};
+}
+
+void gr_scope_end(gr_scope scope) {
+    while (scope.context && scope.context->scoped_count > scope.mark)
+        gr_release(scope.context->scoped[--scope.context->scoped_count]);
+}
+
+gr_tensor *gr_scope_return(gr_scope scope, gr_tensor *result) {
+    gr_keep(result);
+    gr_scope_end(scope);
+    return result ? give_to_scope(result) : NULL;
+}
+
+static gr_tensor *make_tensor(gr_context *context, gr_storage *storage, const gr_view *view) {
+    if (!gr_ok(context))
+        return NULL;
+    gr_tensor *tensor = gr_slab_take(&context->tensors);
+    if (!tensor)
+        return gr_out_of_memory(context);
+    *tensor = (gr_tensor){.context = context, .storage = storage, .view = *view, .references = 1};
+    if (storage)
+        storage->references++;
+    return give_to_scope(tensor);
+}
+
+gr_tensor *gr_alias(const gr_tensor *tensor) {
+    return tensor ? make_tensor(tensor->context, tensor->storage, &tensor->view) : NULL;
+}
+
+gr_tensor *gr_constant(const gr_tensor *like, double value) {
+    if (!like)
+        return NULL;
+    return make_tensor(like->context, NULL,
+                       &(gr_view){.dtype = like->view.dtype, .constant = value});
+}
+
+// Gives a tensor storage of its own, as yet with no buffer.
+static gr_storage *attach_storage(gr_tensor *tensor) {
+    if (!tensor)
+        return NULL;
+    gr_context *context = tensor->context;
+    gr_storage *storage = gr_slab_take(&context->storages);
+    if (!storage)
+        return gr_out_of_memory(context);
+    *storage = (gr_storage){.context = context, .references = 1};
+    gr_own(&context->live_storage, &storage->owned, destroy_storage);
+    return tensor->storage = storage;
+}
+
+gr_tensor *gr_empty(gr_context *context, gr_dtype dtype, gr_shape shape) {
+    if (!gr_ok(context) || !gr_check_dtype(context, dtype) || !gr_check_shape(context, &shape))
+        return NULL;
+    gr_view view = {.dtype = dtype, .shape = shape};
+    int64_t count = 1;
+    for (int axis = shape.rank - 1; axis >= 0; axis--) {
+        view.strides[axis] = count;
+        count *= shape.sizes[axis];
+    }
+
+    gr_tensor *tensor = make_tensor(context, NULL, &view);
+    gr_storage *storage = attach_storage(tensor);
+    if (storage && count > 0) {
+        size_t bytes = (size_t)count * gr_element_size(dtype);
+        storage->buffer = context->backend->ops->allocate(context->backend, bytes, &context->error);
+        tensor->view.buffer = storage->buffer;
+    }
+    return gr_ok(context) ? tensor : NULL;
+}
+
+gr_tensor *gr_empty_like(const gr_tensor *like) {
+    return like ? gr_empty(like->context, like->view.dtype, like->view.shape) : NULL;
+}
