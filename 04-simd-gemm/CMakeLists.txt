@@ -18,8 +18,28 @@ endif()
 set(gemm_sources
     src/isa.c
     src/threads.c
+    src/gemm/blocked.c
     src/gemm/gemm.c
+    src/gemm/pack.c
+    src/gemm/sgemm.c
+    src/gemm/skinny.c
+    src/gemm/tile.c
+    src/gemm/workspace.c
+    kernels/kernel.c
+    kernels/portable.c
+    kernels/portable_streams.c
 )
+
+# Only these files may hold wider instructions, and they run only where src/isa.c finds them.
+set(isa_kernels "")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    set(isa_kernels kernels/avx2.c kernels/avx2_streams.c kernels/avx512.c)
+    set_source_files_properties(kernels/avx2.c kernels/avx2_streams.c
+        PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+    set_source_files_properties(kernels/avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    set(isa_kernels kernels/neon.c)
+endif()
 
 # The back end's loops are compiled once for each instruction set. Integers wrap around, and nobody
 # reads the floating-point exception flags, which lets a comparison become a vector mask.
@@ -45,11 +65,42 @@ set(cpu_sources
 gradus_chapter(
     SOURCES
         ${gemm_sources}
+        ${isa_kernels}
         ${cpu_sources}
     NEEDS 03-tensors
     LINK gradus_threads
     DRIVERS gr_cpu_driver
 )
+target_include_directories(gradus_04 PUBLIC kernels)
 
+# The ladder is for learning and measuring, so it is part of the stage and not of the library.
+gradus_stage(gr_simd_gemm_stage
+    SOURCES
+        src/ladder/cache_blocking.c
+        src/ladder/ladder.c
+        src/ladder/loop_order.c
+        src/ladder/naive.c
+        src/ladder/packing.c
+        src/ladder/simd.c
+        src/ladder/threads.c
+        src/ladder/tuned.c
+        stage/openblas.c
+        stage/stage.c
+    LINK ${CMAKE_DL_LIBS}
+)
+find_library(GRADUS_OPENBLAS_LIBRARY NAMES openblas libopenblas.so.0)
+if(GRADUS_TESTS AND NOT GRADUS_OPENBLAS_LIBRARY)
+    gradus_missing("the GEMM ladder's yardstick" "install OpenBLAS (Debian: libopenblas-dev)")
+endif()
+set_source_files_properties(stage/openblas.c PROPERTIES
+    COMPILE_DEFINITIONS GR_OPENBLAS_PATH="${GRADUS_OPENBLAS_LIBRARY}")
+
+gradus_example(ladder LINK gradus_04_stage ARGS 100)
+
+gradus_test(isa)
+gradus_test(gemm SOURCES tests/product.c)
+gradus_test(sgemm SOURCES tests/product.c)
+gradus_test(ladder SOURCES tests/product.c LINK gradus_04_stage)
 gradus_test(cpu SOURCES tests/cpu_fixture.c ENVIRONMENT OMP_NUM_THREADS=3)
 gradus_test(vector_math)
+include(tests/Kernels.cmake)

@@ -19,7 +19,7 @@ typedef struct gr_output_matrix {
 
 // Told that `rows` × `columns` elements of C, from (row, column) on, are final. They are still in
 // the cache, and it may rewrite them. Tiles cover C exactly once, in any order and from several
-// threads at a time.
+// threads at a time. It must not start another product.
 typedef void gr_tile_done(void *context, int64_t row, int64_t column, int64_t rows,
                           int64_t columns);
 
@@ -35,7 +35,8 @@ typedef struct gr_gemm {
     void *context;           // for `tile_done`
 } gr_gemm;
 
-// Uses up to gr_thread_count() threads, which is one inside gr_parallel. Several threads may call
+// Uses up to gr_thread_count() threads, which is one inside gr_parallel; their number does not
+// change a bit of the result. Several threads may call
 // at once. It fails only if a thread's first call finds no memory to pack into, and C is then
 // undefined.
 bool gr_gemm_run(const gr_gemm *gemm, gr_error *error);

@@ -1,0 +1,64 @@
+// The parts of the tuned product. gemm.c puts them together, and the ladder borrows some.
+#pragma once
+
+#include "gemm/gemm.h"
+#include "kernel.h"
+
+static inline int64_t gr_smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t gr_divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+// The part of `matrix` that starts at (row, column).
+static inline gr_matrix gr_matrix_from(gr_matrix matrix, int64_t row, int64_t column) {
+    matrix.data += row * matrix.row_stride + column * matrix.column_stride;
+    return matrix;
+}
+
+static inline gr_matrix gr_matrix_transposed(gr_matrix matrix) {
+    return (gr_matrix){matrix.data, matrix.column_stride, matrix.row_stride};
+}
+
+// ---- gemm.c
+
+// gr_gemm_run with a given kernel, on at most `threads` threads.
+bool gr_gemm_run_with(const gr_gemm *gemm, const gr_gemm_kernel *kernel, int threads,
+                      gr_error *error);
+
+// C = beta·C, where beta = 0 does not read C.
+void gr_scale_matrix(gr_output_matrix c, int64_t rows, int64_t columns, float beta);
+
+// ---- workspace.c
+
+// Two MiB: one huge page. Small pages would land on the sets of the L2 cache unevenly.
+enum { GR_WORKSPACE_FLOATS = 1 << 19 };
+
+// The calling thread's own scratch memory, or NULL if there is none to be had. It is allocated at
+// the first call and freed when the thread exits.
+float *gr_gemm_workspace(void);
+
+// ---- pack.c
+
+// Copies depth × columns of `source` into panels of `width` columns, one after another. Each panel
+// is a dense depth × width matrix; the last is filled up with zeros.
+void gr_pack_panels(gr_matrix source, int64_t depth, int64_t columns, int64_t width, float *panels);
+
+// ---- tile.c
+
+// The micro-kernel for any number of columns up to tile_columns and any stride between those of
+// C. The rows of B must be readable up to the next whole vector.
+void gr_multiply_tile(const gr_gemm_kernel *kernel, const gr_tile *tile, int64_t c_column_stride);
+
+// ---- The two ways to multiply on one thread. Both need m, n, k > 0 and alpha ≠ 0.
+
+typedef void gr_gemm_method(const gr_gemm *gemm, const gr_gemm_kernel *kernel, float *workspace);
+
+// blocked.c: any product.
+gr_gemm_method gr_gemm_blocked;
+
+// skinny.c: m ≤ GR_SKINNY_ROWS, with one of B's strides equal to 1.
+enum { GR_SKINNY_ROWS = 4 };
+gr_gemm_method gr_gemm_skinny;
