@@ -8,7 +8,7 @@
 #include <math.h>
 
 static const gr_shape shapes[] = {
-    {0, {0}},        {1, {7}},       {1, {1025}},         {1, {40003}},
+    {0, {0}},        {1, {7}},       {1, {2049}},         {1, {40003}},
     {2, {128, 10}},  {2, {33, 67}},  {2, {3, 2051}},      {2, {131, 259}},
     {2, {4999, 3}},  {2, {70, 1}},   {3, {5, 41, 35}},    {3, {67, 2, 130}},
     {3, {2, 70, 3}}, {2, {5, 1100}}, {4, {3, 34, 5, 70}}, {8, {2, 3, 2, 2, 3, 2, 2, 5}},
@@ -99,6 +99,9 @@ static void special_values_pass_through_every_op(void **state) {
         map.out = random_view(to, shape, DENSE, 0, 0);
         assert_like_ref(&map, 0);
     }
+    map.out = map.in[1];
+    map.in[0] = random_view(GR_I64, shape, DENSE, -3e9, 3e9);
+    assert_like_ref(&map, 0);
 }
 
 static gr_instruction reduction(gr_reduce_op op, gr_view in, int64_t axes) {

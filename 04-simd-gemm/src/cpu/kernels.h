@@ -25,7 +25,7 @@ typedef struct gr_fold_kernels {
 } gr_fold_kernels;
 
 // Maps and folds exist for the three types of arithmetic. Moves lead from each type to its
-// arithmetic, to itself, and from each arithmetic to every type.
+// arithmetic, to itself and to f32, and from each arithmetic to every type. The rest are NULL.
 typedef struct gr_cpu_kernels {
     gr_move_kernel *move[GR_DTYPE_COUNT][GR_DTYPE_COUNT]; // [from][to]
     gr_map_kernel *map[GR_DTYPE_COUNT][GR_MAP_OP_COUNT];

@@ -18,48 +18,71 @@ typedef int64_t i64;
 typedef uint8_t u8;
 
 #define SIMD _Pragma("omp simd")
+#ifdef __clang__ // which would warn of each loop that calls libm, and so stays scalar
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
 
-// Moves. A row is X(from, to, the two as dtypes, how x converts).
+// Moves. A row is X(from, to, the two as dtypes, when to take the shortcut, how x converts).
+// The shortcut leads through i32, since AVX2 has no conversions between i64 and reals.
 // clang-format off
-#define MOVES(X)                                                   \
-    X(f32,  f32,  F32,  F32,  x)                                   \
-    X(f32,  f64,  F32,  F64,  x)                                   \
-    X(f32,  f16,  F32,  F16,  gr_vector_to_f16(x))                 \
-    X(f32,  bf16, F32,  BF16, gr_vector_to_bf16(x))                \
-    X(f32,  i32,  F32,  I32,  to_integer(x))                       \
-    X(f32,  i64,  F32,  I64,  to_integer(x))                       \
-    X(f32,  u8,   F32,  U8,   to_integer(x))                       \
-    X(f64,  f32,  F64,  F32,  x)                                   \
-    X(f64,  f64,  F64,  F64,  x)                                   \
-    X(f64,  f16,  F64,  F16,  gr_vector_to_f16((float)x))          \
-    X(f64,  bf16, F64,  BF16, gr_vector_to_bf16((float)x))         \
-    X(f64,  i32,  F64,  I32,  to_integer(x))                       \
-    X(f64,  i64,  F64,  I64,  to_integer(x))                       \
-    X(f64,  u8,   F64,  U8,   to_integer(x))                       \
-    X(i64,  f32,  I64,  F32,  x)                                   \
-    X(i64,  f64,  I64,  F64,  x)                                   \
-    X(i64,  f16,  I64,  F16,  gr_vector_to_f16((float)x))          \
-    X(i64,  bf16, I64,  BF16, gr_vector_to_bf16((float)x))         \
-    X(i64,  i32,  I64,  I32,  x)                                   \
-    X(i64,  i64,  I64,  I64,  x)                                   \
-    X(i64,  u8,   I64,  U8,   x)                                   \
-    X(f16,  f32,  F16,  F32,  gr_vector_from_f16(x))               \
-    X(f16,  f16,  F16,  F16,  x)                                   \
-    X(bf16, f32,  BF16, F32,  gr_vector_from_bf16(x))              \
-    X(bf16, bf16, BF16, BF16, x)                                   \
-    X(i32,  i64,  I32,  I64,  x)                                   \
-    X(i32,  i32,  I32,  I32,  x)                                   \
-    X(u8,   i64,  U8,   I64,  x)                                   \
-    X(u8,   u8,   U8,   U8,   x)
+#define MOVES(X)                                                       \
+    X(f32,  f32,  F32,  F32,  NEVER,   x)                              \
+    X(f32,  f64,  F32,  F64,  NEVER,   x)                              \
+    X(f32,  f16,  F32,  F16,  NEVER,   gr_vector_to_f16(x))            \
+    X(f32,  bf16, F32,  BF16, NEVER,   gr_vector_to_bf16(x))           \
+    X(f32,  i32,  F32,  I32,  f32_fit, to_integer(x))                  \
+    X(f32,  i64,  F32,  I64,  f32_fit, to_integer(x))                  \
+    X(f32,  u8,   F32,  U8,   f32_fit, to_integer(x))                  \
+    X(f64,  f32,  F64,  F32,  NEVER,   x)                              \
+    X(f64,  f64,  F64,  F64,  NEVER,   x)                              \
+    X(f64,  f16,  F64,  F16,  NEVER,   gr_vector_to_f16((float)x))     \
+    X(f64,  bf16, F64,  BF16, NEVER,   gr_vector_to_bf16((float)x))    \
+    X(f64,  i32,  F64,  I32,  NEVER,   to_integer(x))                  \
+    X(f64,  i64,  F64,  I64,  NEVER,   to_integer(x))                  \
+    X(f64,  u8,   F64,  U8,   NEVER,   to_integer(x))                  \
+    X(i64,  f32,  I64,  F32,  i64_fit, x)                              \
+    X(i64,  f64,  I64,  F64,  NEVER,   x)                              \
+    X(i64,  f16,  I64,  F16,  NEVER,   gr_vector_to_f16((float)x))     \
+    X(i64,  bf16, I64,  BF16, NEVER,   gr_vector_to_bf16((float)x))    \
+    X(i64,  i32,  I64,  I32,  NEVER,   x)                              \
+    X(i64,  i64,  I64,  I64,  NEVER,   x)                              \
+    X(i64,  u8,   I64,  U8,   NEVER,   x)                              \
+    X(f16,  f32,  F16,  F32,  NEVER,   gr_vector_from_f16(x))          \
+    X(f16,  f16,  F16,  F16,  NEVER,   x)                              \
+    X(bf16, f32,  BF16, F32,  NEVER,   gr_vector_from_bf16(x))         \
+    X(bf16, bf16, BF16, BF16, NEVER,   x)                              \
+    X(i32,  i64,  I32,  I64,  NEVER,   x)                              \
+    X(i32,  i32,  I32,  I32,  NEVER,   x)                              \
+    X(i32,  f32,  I32,  F32,  NEVER,   x)                              \
+    X(u8,   i64,  U8,   I64,  NEVER,   x)                              \
+    X(u8,   u8,   U8,   U8,   NEVER,   x)                              \
+    X(u8,   f32,  U8,   F32,  NEVER,   x)
 // clang-format on
 
 static inline int64_t to_integer(double x) {
     return fabs(x) < 0x1p63 ? (int64_t)x : gr_real_to_integer(x);
 }
 
-#define DEFINE_MOVE(From, To, from_dtype, to_dtype, conversion)                          \
+// Whether all the values are within the range of i32.
+static bool f32_fit(const f32 *values, int64_t count) {
+    int fit = 1;
+    for (int64_t j = 0; j < count; j++)
+        fit &= fabsf(values[j]) < 0x1p31F;
+    return fit;
+}
+
+static bool i64_fit(const i64 *values, int64_t count) {
+    uint64_t bits = 0;
+    for (int64_t j = 0; j < count; j++)
+        bits |= (uint64_t)values[j] + 0x80000000;
+    return bits >> 32 == 0;
+}
+
+#define NEVER(values, count) false
+
+#define DEFINE_MOVE(From, To, from_dtype, to_dtype, fit, conversion)                     \
     GR_LANE To From##_to_##To(From x) {                                                  \
         return (To)(conversion);                                                         \
     }                                                                                    \
@@ -69,7 +92,10 @@ static inline int64_t to_integer(double x) {
         for (int64_t row = 0; row < rows; row++) {                                       \
             To *target = (To *)to->data + row * to->row_stride;                          \
             const From *source = (const From *)from->data + row * from->row_stride;      \
-            if (to_step == 1 && from_step == 1) {                                        \
+            if (to_step == 1 && from_step == 1 && fit(source, columns)) {                \
+                for (int64_t j = 0; j < columns; j++)                                    \
+                    target[j] = (To)(i32)source[j];                                      \
+            } else if (to_step == 1 && from_step == 1) {                                 \
                 for (int64_t j = 0; j < columns; j++)                                    \
                     target[j] = From##_to_##To(source[j]);                               \
             } else if (to_step == 1 && from_step == 0) {                                 \
@@ -123,6 +149,9 @@ DEFINE_F32_MAP(TO_F16, 1, gr_vector_from_f16(gr_vector_to_f16(a)))
 // the source, so it is the same for every width of vector.
 enum { LANES = 32 };
 
+// Once it is inlined, clang splits the lanes into 32 scalars.
+#define NO_INLINE static __attribute__((noinline))
+
 #define DEFINE_FOLD(Type, name, identity, expression)                                            \
     GR_LANE Type name##_##Type(Type a, Type b) {                                                 \
         return expression;                                                                       \
@@ -130,16 +159,20 @@ enum { LANES = 32 };
     GR_LANE void name##_##Type##_into(Type *totals, const Type *terms, int64_t count) {          \
         SIMD for (int64_t j = 0; j < count; j++) totals[j] = name##_##Type(totals[j], terms[j]); \
     }                                                                                            \
+    NO_INLINE void name##_##Type##_deal(Type *restrict lanes, const Type *restrict terms,        \
+                                        int64_t count) {                                         \
+        for (int lane = 0; lane < LANES; lane++)                                                 \
+            lanes[lane] = identity;                                                              \
+        for (int64_t done = 0; done < count; done += LANES)                                      \
+            name##_##Type##_into(lanes, terms + done, LANES);                                    \
+    }                                                                                            \
     static void name##_##Type##_rows(void *out, const gr_tile *in, int64_t rows,                 \
                                      int64_t columns) {                                          \
+        const int64_t done = columns / LANES * LANES;                                            \
         for (int64_t row = 0; row < rows; row++) {                                               \
             const Type *terms = (const Type *)in->data + row * in->row_stride;                   \
             Type lanes[LANES];                                                                   \
-            for (int lane = 0; lane < LANES; lane++)                                             \
-                lanes[lane] = identity;                                                          \
-            int64_t done = 0;                                                                    \
-            for (; done + LANES <= columns; done += LANES)                                       \
-                name##_##Type##_into(lanes, terms + done, LANES);                                \
+            name##_##Type##_deal(lanes, terms, done);                                            \
             name##_##Type##_into(lanes, terms + done, columns - done);                           \
             name##_##Type##_into(lanes, lanes + 16, 16);                                         \
             name##_##Type##_into(lanes, lanes + 8, 8);                                           \
@@ -164,7 +197,7 @@ DEFINE_FOLD(f32, max, -INFINITY, (a != a || a > b) ? a : b)
 DEFINE_FOLD(f64, max, -INFINITY, (a != a || a > b) ? a : b)
 DEFINE_FOLD(i64, max, INT64_MIN, a > b ? a : b)
 
-#define MOVE_ENTRY(From, To, from_dtype, to_dtype, conversion) \
+#define MOVE_ENTRY(From, To, from_dtype, to_dtype, fit, conversion) \
     [GR_##from_dtype][GR_##to_dtype] = move_##From##_##To,
 #define F32_ENTRY(name, inputs, expression) [GR_MAP_##name] = map_f32_##name,
 #define F64_ENTRY(name, inputs, expression) [GR_MAP_##name] = map_f64_##name,

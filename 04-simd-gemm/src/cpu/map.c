@@ -6,12 +6,13 @@
 #include "cpu/tiles.h"
 #include "threads.h"
 
-enum { TILE = 1024, SQUARE_SIDE = 32 };
+enum { TILE = 2048, SQUARE_SIDE = 32 };
 
 typedef struct map_plan {
     gr_instruction work;
     const gr_cpu_kernels *kernels;
     gr_map_kernel *kernel;
+    gr_move_kernel *cast; // if not NULL, it does the whole job
     gr_dtype arithmetic;
     gr_tiling tiling;
 } map_plan;
@@ -91,6 +92,17 @@ static void map_share(void *context, int thread, int threads) {
     }
 }
 
+static void cast_share(void *context, int thread, int threads) {
+    const map_plan *plan = context;
+    gr_patch patch;
+    gr_first_patch(&patch, &plan->tiling, thread, threads);
+    for (; patch.remaining > 0; gr_next_patch(&patch)) {
+        gr_tile target = gr_tile_of(&plan->work.out, &patch);
+        gr_tile source = gr_tile_of(&plan->work.in[0], &patch);
+        plan->cast(&target, &source, patch.rows, patch.columns);
+    }
+}
+
 // An axis along which some input is adjacent while the output is not, or -1.
 static int transposed_axis(const gr_instruction *work) {
     int last = work->out.shape.rank - 1;
@@ -101,8 +113,8 @@ static int transposed_axis(const gr_instruction *work) {
     return -1;
 }
 
-// Tiles are runs of whole rows, or pieces of one long row. For a transposed input they are square,
-// so that every cache line is used up on both sides.
+// Tiles are runs of whole rows, or pieces of one long row. For a transposed input they are
+// squarish, so that every cache line is used up on both sides.
 static gr_tiling choose_tiling(const gr_instruction *work, bool in_order) {
     const gr_shape *shape = &work->out.shape;
     int last = shape->rank - 1, across = in_order ? -1 : transposed_axis(work);
@@ -134,8 +146,12 @@ static void run_plan(map_plan *plan) {
             gr_add_axis(&work->in[n]);
     }
     plan->tiling = choose_tiling(work, in_order);
+    bool copies = plan->kernel == plan->kernels->map[plan->arithmetic][GR_MAP_COPY];
+    plan->cast = copies && work->in[0].buffer
+                     ? plan->kernels->move[work->in[0].dtype][work->out.dtype]
+                     : NULL;
     int threads = gr_threads_for(gr_shape_count(&work->out.shape) * cost_of(work->map));
-    gr_parallel(threads, map_share, plan);
+    gr_parallel(threads, plan->cast ? cast_share : map_share, plan);
 }
 
 bool gr_cpu_map(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
