@@ -25,10 +25,14 @@ void gr_samples_gather(const gr_samples *samples, int64_t features, const int64_
     }
 }
 
+void gr_samples_free(gr_samples *samples) {
+    gr_free(samples->inputs);
+    gr_free(samples->labels);
+    *samples = (gr_samples){0};
+}
+
 void gr_dataset_free(gr_dataset *data) {
-    gr_free(data->train.inputs);
-    gr_free(data->train.labels);
-    gr_free(data->test.inputs);
-    gr_free(data->test.labels);
+    gr_samples_free(&data->train);
+    gr_samples_free(&data->test);
     *data = (gr_dataset){0};
 }

@@ -28,8 +28,9 @@ bool gr_dataset_read_idx(gr_dataset *data, const char *folder, gr_error *error);
 
 void gr_dataset_free(gr_dataset *data);
 
-// Makes room for `count` samples in an empty `samples`. gr_dataset_free releases it.
+// Makes room for `count` samples in an empty `samples`. Free it even if this fails.
 bool gr_samples_alloc(gr_samples *samples, int64_t count, int64_t features, gr_error *error);
+void gr_samples_free(gr_samples *samples);
 
 // Copies samples order[0..count) to `inputs` and `labels`: a batch of a shuffled epoch.
 void gr_samples_gather(const gr_samples *samples, int64_t features, const int64_t *order,

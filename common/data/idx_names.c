@@ -62,7 +62,6 @@ static bool consider(search *self, const char *path, const char *prefix, gr_erro
     return true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): it goes one level down at most
 static bool scan(search *self, const char *folder, bool descend, gr_error *error) {
     DIR *entries = opendir(folder);
     if (!entries) {

@@ -1,5 +1,41 @@
-add_library(gradus_harness STATIC stage.c)
+include(Harness.cmake)
+
+add_library(gradus_harness STATIC
+    check.c
+    json.c
+    stage.c
+    workload.c
+    workloads/gemm.c
+    workloads/gemm_reference.c
+    workloads/gradient.c
+    workloads/mlp.c
+    workloads/mlp_check.c
+    workloads/mlp_reference.c
+)
 target_link_libraries(gradus_harness PUBLIC gradus_base)
 
-function(gradus_add_harness_programs)
-endfunction()
+# Each program is these objects and a table of stages, which gradus_add_harness_programs adds.
+add_library(gradus_compare OBJECT
+    compare/main.c compare/report.c compare/row.c compare/task.c compare/training.c)
+target_link_libraries(gradus_compare PUBLIC gradus_harness gradus_data)
+add_executable(gradus-compare)
+target_link_libraries(gradus-compare PRIVATE gradus_compare)
+
+if(GRADUS_TESTS)
+    include(CheckLanguage)
+    check_language(CXX)
+    if(CMAKE_CXX_COMPILER)
+        enable_language(CXX)
+        find_package(benchmark 1.6 CONFIG QUIET)
+    endif()
+    if(TARGET benchmark::benchmark)
+        add_library(gradus_bench OBJECT bench/driver.cpp bench/suite.c)
+        target_compile_features(gradus_bench PRIVATE cxx_std_17)
+        target_link_libraries(gradus_bench PUBLIC gradus_harness benchmark::benchmark)
+        add_executable(gradus-bench)
+        target_link_libraries(gradus-bench PRIVATE gradus_bench)
+    else()
+        gradus_missing("gradus-bench"
+            "install a C++ compiler and Google Benchmark (Debian: g++ libbenchmark-dev)")
+    endif()
+endif()

@@ -1,0 +1,38 @@
+// Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices.
+#include "harness/workload.h"
+
+#include <stdio.h>
+
+extern const gr_stage GR_STAGE;
+
+enum { SKIPPED = 77 };
+
+int main(void) {
+    gr_target targets[GR_MAX_STAGE_DEVICES];
+    int count = gr_stage_targets(&GR_STAGE, targets);
+    int passed = 0;
+    int failed = 0;
+    int skipped = 0;
+    for (const gr_target *target = targets; target < targets + count; target++) {
+        if (target->device.unavailable[0]) {
+            printf("skipped %s: %s\n", target->device.name, target->device.unavailable);
+            skipped++;
+            continue;
+        }
+        for (const gr_workload *const *workload = gr_workloads; *workload; workload++) {
+            if (!(*workload)->offered(&GR_STAGE))
+                continue;
+            gr_error error = {0};
+            bool ok = (*workload)->test(target, &error);
+            printf("%s %s on %s%s%s\n", ok ? "ok     " : "FAILED ", (*workload)->name,
+                   target->device.name, ok ? "" : ": ", error.message);
+            fflush(stdout);
+            passed += ok;
+            failed += !ok;
+        }
+    }
+    if (passed || failed)
+        return failed ? 1 : 0;
+    printf("%s ran nothing\n", GR_STAGE.chapter);
+    return skipped ? SKIPPED : 1;
+}

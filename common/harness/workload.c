@@ -1,0 +1,40 @@
+// The table of workloads, and what they share.
+#include "harness/workload.h"
+
+#include "base/alloc.h"
+#include "harness/workloads/gemm.h"
+#include "harness/workloads/gradient.h"
+#include "harness/workloads/mlp.h"
+
+#include <stdio.h>
+
+const gr_workload *const gr_workloads[] = {
+    &gr_gradient_workload,
+    &gr_gemm_workload,
+    &gr_mlp_workload,
+    NULL,
+};
+
+int gr_stage_targets(const gr_stage *stage, gr_target *targets) {
+    gr_stage_device devices[GR_MAX_STAGE_DEVICES] = {0};
+    int count = stage->devices(devices);
+    for (int i = 0; i < count; i++)
+        targets[i] = (gr_target){stage, devices[i]};
+    return count;
+}
+
+bool gr_job_finish(gr_job *job, gr_error *error) {
+    return job->run(job, error) && (!job->fetch || job->fetch(job, error));
+}
+
+bool gr_cases_add(gr_cases *cases, gr_case item, gr_error *error) {
+    gr_case *items = gr_grow(cases->items, &cases->capacity, cases->count + 1, sizeof *items);
+    if (!items)
+        return gr_fail(error, GR_NO_MEMORY, "out of memory");
+    cases->items = items;
+    gr_case *added = &items[cases->count++];
+    *added = item;
+    snprintf(added->name, sizeof added->name, "%s/%s/%s%.64s", item.workload->name,
+             item.target.stage->chapter, item.target.device.name, item.name);
+    return true;
+}
