@@ -4,6 +4,7 @@ include(../common/cmake/Gradus.cmake)
 
 gradus_chapter(SOURCES src/dot.c src/scalar_tape.c src/value.c)
 gradus_stage(gr_scalar_stage SOURCES stage/scalar_stage.c)
+gradus_stage_test()
 
 gradus_example(graph)
 gradus_example(square_root)

@@ -4,6 +4,7 @@ include(../common/cmake/Gradus.cmake)
 
 gradus_chapter(SOURCES src/mlp.c src/training.c NEEDS 01-scalar-autograd)
 gradus_stage(gr_mlp_stage SOURCES stage/mlp_stage.c LINK gradus_01_stage)
+gradus_stage_test()
 
 gradus_example(xor)
 gradus_example(moons SOURCES examples/two_moons.c)

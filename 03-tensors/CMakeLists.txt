@@ -46,3 +46,4 @@ gradus_chapter(
 set_source_files_properties(src/tensor/ref.c PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 gradus_stage(gr_tensor_stage SOURCES stage/engine_mlp.c stage/engine_session.c stage/stage.c ORACLE)
+gradus_stage_test()
