@@ -3,7 +3,7 @@
 
 #include <gradus/autograd.h>
 
-bool gr_tape_create(gr_context *context) {
+bool gr_context_create_tape(gr_context *context) {
     context->recording = true;
     context->nodes.record_size = sizeof(gr_node);
     return gr_slab_grow(&context->nodes);

@@ -7,7 +7,7 @@
 static void fill_context(gr_context *context) {
     context->tensors.record_size = sizeof(gr_tensor);
     context->storages.record_size = sizeof(gr_storage);
-    if (!gr_tape_create(context))
+    if (!gr_context_create_tape(context))
         gr_out_of_memory(context);
 
     gr_scope scope = gr_scope_begin(context);

@@ -51,7 +51,7 @@ struct gr_context {
 };
 
 // The two places where this wing meets the tape.
-bool gr_tape_create(gr_context *context);
+bool gr_context_create_tape(gr_context *context);
 void gr_node_release(gr_context *context, gr_node *node);
 
 // ---- device.c
