@@ -151,10 +151,8 @@ static bool train_last(results *self, const gr_task *task, int epochs, gr_error 
 static bool try_json(gr_output *json, const char *path, gr_error *error) {
     if (!gr_output_open(json, path, error))
         return false;
-    if (json->temporary[0]) {
+    if (json->temporary[0])
         gr_output_abandon(json);
-        *json = (gr_output){0};
-    }
     return true;
 }
 
