@@ -47,8 +47,8 @@ static void write_graph(FILE *stream, gr_value root, drawn_node *drawn) {
           "  node [shape=box, style=\"rounded,filled\", fillcolor=white, fontname=Helvetica];\n"
           "  edge [fontname=Helvetica, fontcolor=\"#d55e00\"];\n",
           stream);
-    drawn[root.index].used = true;
-    for (size_t i = root.index + 1; i-- > 0;) {
+    drawn[gr_tape_index(root)].used = true;
+    for (size_t i = gr_tape_index(root) + 1; i-- > 0;) {
         if (!drawn[i].used)
             continue;
         const gr_tape_node *node = &root.tape->nodes[i];
@@ -75,7 +75,7 @@ gr_status gr_value_write_dot(gr_value root, const gr_value_name *names, size_t n
     }
     for (size_t i = 0; i < name_count; i++) {
         if (gr_tape_holds(tape, names[i].value))
-            drawn[names[i].value.index].name = names[i].name;
+            drawn[gr_tape_index(names[i].value)].name = names[i].name;
         else
             gr_tape_reject(tape, "write_dot", names[i].value);
     }

@@ -7,7 +7,13 @@
 #include <stdio.h>
 
 gr_tape *gr_tape_create(void) {
-    return gr_alloc(1, sizeof(gr_tape));
+    gr_tape *tape = gr_alloc(1, sizeof *tape);
+    if (tape)
+        tape->nodes = gr_grow(NULL, &tape->capacity, 1, sizeof *tape->nodes);
+    if (tape && tape->nodes)
+        return tape;
+    gr_free(tape);
+    return NULL;
 }
 
 void gr_tape_destroy(gr_tape *tape) {
@@ -16,16 +22,19 @@ void gr_tape_destroy(gr_tape *tape) {
     gr_free(tape);
 }
 
-bool gr_tape_grow(gr_tape *tape) {
+gr_value gr_tape_grow(gr_value last) {
+    gr_tape *tape = last.tape;
     gr_tape_node *nodes = NULL;
     if (tape->capacity <= GR_NO_NODE / 2) // or the doubled tape would outgrow its indices
         nodes = gr_grow(tape->nodes, &tape->capacity, tape->count + 1, sizeof *nodes);
-    if (!nodes)
-        return gr_fail(&tape->error, GR_NO_MEMORY,
-                       "the tape cannot grow past %zu values: rewind it after each step",
-                       tape->count);
-    tape->nodes = nodes;
-    return true;
+    if (nodes) {
+        tape->nodes = nodes;
+        return last;
+    }
+    tape->count--;
+    return gr_tape_fail(tape, GR_NO_MEMORY, tape->nodes[tape->count].op,
+                        "the tape cannot grow past %zu values; rewind it after each step",
+                        tape->count);
 }
 
 size_t gr_tape_mark(const gr_tape *tape) {
@@ -39,6 +48,8 @@ void gr_tape_rewind(gr_tape *tape, size_t mark) {
         return;
     }
     tape->count = mark;
+    if (tape->swept > mark)
+        tape->swept = mark;
     tape->era++;
 }
 
@@ -68,7 +79,7 @@ gr_value gr_tape_fail(gr_tape *tape, gr_status status, const char *op, const cha
     va_end(values);
     if (tape)
         gr_fail(&tape->error, status, "%s: %s", op, cause);
-    return (gr_value){tape, GR_NO_NODE, 0};
+    return (gr_value){tape, GR_NO_NODE};
 }
 
 gr_value gr_tape_reject(gr_tape *tape, const char *op, gr_value value) {
@@ -77,7 +88,7 @@ gr_value gr_tape_reject(gr_tape *tape, const char *op, gr_value value) {
         cause = "was never made";
     else if (value.tape != tape)
         cause = "belongs to another tape";
-    else if (value.index == GR_NO_NODE)
+    else if (gr_tape_index(value) == GR_NO_NODE)
         cause = "comes from a call that failed";
     return gr_tape_fail(tape, GR_INVALID, op, "a value %s", cause);
 }

@@ -12,36 +12,43 @@ typedef struct gr_tape_node {
     double grad;       // d(root)/d(this node), once backward has run
     double slope[2];   // d(this node)/d(each input)
     uint32_t input[2]; // earlier nodes, or GR_NO_NODE; a leaf has none
-    uint32_t era;      // the tape's, when the node was made
+    uint64_t id;       // its index in the low half, and the tape's era in the high half
     const char *op;    // for drawing
 } gr_tape_node;
 
 struct gr_tape {
     gr_tape_node *nodes;
-    size_t count, capacity;
+    size_t count, capacity; // there is always room for one more node
+    size_t swept;           // backward has not been past this many nodes
     uint32_t era; // counts the rewinds, so a handle cannot name the node that took over its place
     gr_error error;
 };
 
-// Makes room for one more node, or fails the tape.
-bool gr_tape_grow(gr_tape *tape);
+// `last` has filled its tape. Makes room for more and returns it, or else takes it back and fails.
+gr_value gr_tape_grow(gr_value last);
 
 // Records "<op>: <cause>" unless the tape has failed already. Returns a failed value.
 gr_value gr_tape_fail(gr_tape *tape, gr_status status, const char *op, const char *format, ...)
     GR_PRINTF(4, 5);
 
 // Fails `tape` with the reason why it does not hold `value`.
-gr_value gr_tape_reject(gr_tape *tape, const char *op, gr_value value) __attribute__((cold));
+gr_value gr_tape_reject(gr_tape *tape, const char *op, gr_value value);
+
+static inline uint32_t gr_tape_index(gr_value value) {
+    return (uint32_t)value.id;
+}
 
 static inline bool gr_tape_holds(const gr_tape *tape, gr_value value) {
-    return tape && value.tape == tape && value.index < tape->count &&
-           tape->nodes[value.index].era == value.era;
+    uint32_t index = gr_tape_index(value);
+    return __builtin_expect(tape && value.tape == tape && index < tape->count &&
+                                tape->nodes[index].id == value.id,
+                            true);
 }
 
 // The node of `value`, until the next one is recorded. If it has none, fails its tape.
 static inline gr_tape_node *gr_tape_node_of(const char *op, gr_value value) {
     if (gr_tape_holds(value.tape, value))
-        return &value.tape->nodes[value.index];
+        return &value.tape->nodes[gr_tape_index(value)];
     gr_tape_reject(value.tape, op, value);
     return NULL;
 }

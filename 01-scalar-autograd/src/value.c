@@ -7,37 +7,43 @@
 
 static inline gr_value record(gr_tape *tape, const char *op, double data, uint32_t a,
                               double slope_a, uint32_t b, double slope_b) {
-    if (!tape || (tape->count == tape->capacity && !gr_tape_grow(tape)))
-        return (gr_value){tape, GR_NO_NODE, 0};
-    gr_value result = {tape, (uint32_t)tape->count++, tape->era};
-    tape->nodes[result.index] = (gr_tape_node){data, 0, {slope_a, slope_b}, {a, b}, result.era, op};
-    return result;
+    gr_value result = {tape, (uint64_t)tape->era << 32 | tape->count};
+    tape->nodes[tape->count++] = (gr_tape_node){data, 0, {slope_a, slope_b}, {a, b}, result.id, op};
+    return tape->count < tape->capacity ? result : gr_tape_grow(result);
 }
 
 static inline gr_value unary(const char *op, double data, gr_value a, double slope) {
     if (!gr_tape_holds(a.tape, a))
         return gr_tape_reject(a.tape, op, a);
-    return record(a.tape, op, data, a.index, slope, GR_NO_NODE, 0);
+    return record(a.tape, op, data, gr_tape_index(a), slope, GR_NO_NODE, 0);
 }
 
-static inline gr_value binary(const char *op, double data, gr_value a, double slope_a, gr_value b,
-                              double slope_b) {
-    if (!gr_tape_holds(a.tape, a))
-        return gr_tape_reject(a.tape ? a.tape : b.tape, op, a);
-    if (!gr_tape_holds(a.tape, b))
-        return gr_tape_reject(a.tape, op, b);
-    return record(a.tape, op, data, a.index, slope_a, b.index, slope_b);
-}
-
-// Says nothing of a bad handle, which `unary` or `binary` then reports under the op's name.
+// Says nothing of a bad handle, which `unary` then reports under the op's name.
 static inline double peek(gr_value a) {
-    return gr_tape_holds(a.tape, a) ? a.tape->nodes[a.index].data : NAN;
+    return gr_tape_holds(a.tape, a) ? a.tape->nodes[gr_tape_index(a)].data : NAN;
+}
+
+// What an op makes of x and y: its result, and the result's derivative by each.
+typedef struct outcome {
+    double data, by_x, by_y;
+} outcome;
+
+static inline gr_value binary(const char *op, outcome rule(double, double), gr_value a,
+                              gr_value b) {
+    gr_tape *tape = a.tape;
+    if (!gr_tape_holds(tape, a))
+        return gr_tape_reject(tape ? tape : b.tape, op, a);
+    if (!gr_tape_holds(tape, b))
+        return gr_tape_reject(tape, op, b);
+    uint32_t i = gr_tape_index(a), j = gr_tape_index(b);
+    outcome result = rule(tape->nodes[i].data, tape->nodes[j].data);
+    return record(tape, op, result.data, i, result.by_x, j, result.by_y);
 }
 
 // ---- Leaves, and reading results
 
 gr_value gr_value_new(gr_tape *tape, double data) {
-    return record(tape, "leaf", data, GR_NO_NODE, 0, GR_NO_NODE, 0);
+    return tape ? record(tape, "leaf", data, GR_NO_NODE, 0, GR_NO_NODE, 0) : (gr_value){0};
 }
 
 void gr_value_set(gr_value leaf, double data) {
@@ -58,25 +64,41 @@ double gr_value_grad(gr_value a) {
     return node ? node->grad : NAN;
 }
 
-// ---- Ops: the name, the result, then each input with the result's derivative by that input
+// ---- Ops of two values
+
+static outcome add_rule(double x, double y) {
+    return (outcome){x + y, 1, 1};
+}
 
 gr_value gr_value_add(gr_value a, gr_value b) {
-    return binary("add", peek(a) + peek(b), a, 1, b, 1);
+    return binary("add", add_rule, a, b);
+}
+
+static outcome sub_rule(double x, double y) {
+    return (outcome){x - y, 1, -1};
 }
 
 gr_value gr_value_sub(gr_value a, gr_value b) {
-    return binary("sub", peek(a) - peek(b), a, 1, b, -1);
+    return binary("sub", sub_rule, a, b);
+}
+
+static outcome mul_rule(double x, double y) {
+    return (outcome){x * y, y, x};
 }
 
 gr_value gr_value_mul(gr_value a, gr_value b) {
-    double x = peek(a), y = peek(b);
-    return binary("mul", x * y, a, y, b, x);
+    return binary("mul", mul_rule, a, b);
+}
+
+static outcome div_rule(double x, double y) {
+    return (outcome){x / y, 1 / y, -(x / y) / y};
 }
 
 gr_value gr_value_div(gr_value a, gr_value b) {
-    double x = peek(a), y = peek(b);
-    return binary("div", x / y, a, 1 / y, b, -(x / y) / y);
+    return binary("div", div_rule, a, b);
 }
+
+// ---- Ops of one value: the name, the result, the input, the derivative
 
 gr_value gr_value_neg(gr_value a) {
     return unary("neg", -peek(a), a, -1);
@@ -137,18 +159,20 @@ gr_status gr_value_backward(gr_value root) {
     gr_tape_node *nodes = tape->nodes;
 
     // What an earlier pass left in the inner nodes has reached the leaves already.
-    for (size_t i = 0; i < tape->count; i++)
+    for (size_t i = 0; i < tape->swept; i++)
         if (!gr_tape_node_is_leaf(&nodes[i]))
             nodes[i].grad = 0;
+    tape->swept = tape->count;
 
-    nodes[root.index].grad += 1;
-    for (size_t i = root.index; i > 0; i--) {
+    nodes[gr_tape_index(root)].grad += 1;
+    for (size_t i = gr_tape_index(root); i > 0; i--) {
         const gr_tape_node *node = &nodes[i];
         if (has_nothing_to_pass(node))
             continue;
-        nodes[node->input[0]].grad += node->grad * node->slope[0];
+        double grad = node->grad;
+        nodes[node->input[0]].grad += grad * node->slope[0];
         if (node->input[1] != GR_NO_NODE)
-            nodes[node->input[1]].grad += node->grad * node->slope[1];
+            nodes[node->input[1]].grad += grad * node->slope[1];
     }
     return GR_OK;
 }

@@ -46,7 +46,7 @@ static bool can_step(gr_tape *tape, const gr_value *parameters, size_t count, do
     for (size_t i = 0; i < count && gr_tape_status(tape) == GR_OK; i++) {
         if (!gr_tape_holds(tape, parameters[i]))
             gr_tape_reject(tape, "sgd", parameters[i]);
-        else if (!gr_tape_node_is_leaf(&tape->nodes[parameters[i].index]))
+        else if (!gr_tape_node_is_leaf(&tape->nodes[gr_tape_index(parameters[i])]))
             gr_tape_fail(tape, GR_INVALID, "sgd", "parameter %zu is not a leaf", i);
     }
     return gr_tape_status(tape) == GR_OK;

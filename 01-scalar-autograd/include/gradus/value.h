@@ -16,7 +16,7 @@ typedef struct gr_tape gr_tape;
 // the library's. It lasts until the tape is rewound past it or destroyed.
 typedef struct gr_value {
     gr_tape *tape;
-    uint32_t index, era;
+    uint64_t id;
 } gr_value;
 
 // ---- The tape
