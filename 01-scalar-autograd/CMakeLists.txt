@@ -8,3 +8,8 @@ gradus_stage_test()
 
 gradus_example(graph)
 gradus_example(square_root)
+
+gradus_test(derivatives)
+gradus_test(dot)
+gradus_test(stage LINK gradus_01_stage)
+gradus_test(tape)

@@ -11,3 +11,6 @@ gradus_example(moons SOURCES examples/two_moons.c)
 gradus_example(time_moons SOURCES examples/two_moons.c)
 
 gradus_test(pytorch LINK gradus_fixture)
+gradus_test(mlp)
+gradus_test(stage LINK gradus_02_stage)
+gradus_test(training)

@@ -17,3 +17,13 @@ if(TARGET gradus_package::cmocka)
 endif()
 
 gradus_test(file)
+
+gradus_test(svg)
+if(TARGET test_base_svg)
+    # With LOCPATH set to this folder, a test can select the locale "comma".
+    set(locales "${GRADUS_TOP_BINARY_DIR}/locales")
+    file(MAKE_DIRECTORY "${locales}")
+    execute_process(COMMAND localedef -c -f ./comma.charmap -i ./comma.locale "${locales}/comma"
+        WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/tests" OUTPUT_QUIET ERROR_QUIET)
+    gradus_command_test(svg_comma COMMAND test_base_svg comma ENVIRONMENT "LOCPATH=${locales}")
+endif()
