@@ -47,3 +47,6 @@ set_source_files_properties(src/tensor/ref.c PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 gradus_stage(gr_tensor_stage SOURCES stage/engine_mlp.c stage/engine_session.c stage/stage.c ORACLE)
 gradus_stage_test()
+
+gradus_example(views)
+gradus_example(digits LINK gradus_data)

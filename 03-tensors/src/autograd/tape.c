@@ -33,8 +33,9 @@ gr_tensor *gr_require_grad(gr_tensor *tensor) {
         return NULL;
     if (tensor->node && !tensor->node->leaf)
         gr_refuse(call.context, "it is the result of %s; use gr_detach first", tensor->node->name);
-    else if (!tensor->node && attach_node(tensor))
-        tensor->node->leaf = true;
+    gr_node *node = tensor->node ? NULL : attach_node(tensor);
+    if (node)
+        node->leaf = true;
     return gr_leave_status(&call) == GR_OK ? tensor : NULL;
 }
 

@@ -13,7 +13,7 @@ static void check_inputs(const gr_call *call) {
 bool gr_enter(gr_call *call) {
     for (int i = 0; i < call->count && !call->context; i++)
         call->context = call->inputs[i] ? call->inputs[i]->context : NULL;
-    if (!gr_ok(call->context))
+    if (!call->context || !gr_ok(call->context))
         return false;
 
     call->context->call_depth++;

@@ -47,7 +47,7 @@ gr_tensor *gr_product_into(gr_tensor *out, gr_tensor *a, gr_tensor *b, double be
 }
 
 gr_tensor *gr_product(gr_tensor *a, gr_tensor *b, gr_precision precision) {
-    gr_shape shape;
+    gr_shape shape = {0};
     if (!gr_product_shape(a, b, &shape))
         return NULL;
     return gr_product_into(gr_empty(a->context, a->view.dtype, shape), a, b, 0, precision);
