@@ -86,7 +86,7 @@ gradus_stage(gr_simd_gemm_stage
         src/ladder/tuned.c
         stage/openblas.c
         stage/stage.c
-    LINK ${CMAKE_DL_LIBS}
+    LINK gradus_03_stage ${CMAKE_DL_LIBS}
 )
 find_library(GRADUS_OPENBLAS_LIBRARY NAMES openblas libopenblas.so.0)
 if(GRADUS_TESTS AND NOT GRADUS_OPENBLAS_LIBRARY)
@@ -95,7 +95,7 @@ endif()
 set_source_files_properties(stage/openblas.c PROPERTIES
     COMPILE_DEFINITIONS GR_OPENBLAS_PATH="${GRADUS_OPENBLAS_LIBRARY}")
 
-gradus_example(ladder LINK gradus_04_stage ARGS 100)
+gradus_example(ladder LINK gradus_04_stage ARGS 50)
 
 gradus_test(isa)
 gradus_test(gemm SOURCES tests/product.c)

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LARGEST_SIZE = 8192 };
+enum { LARGEST_SIZE = 4096 };
 
 // Compares one element from each row and column with the same sum in f64.
 static bool check(const gr_gemm_problem *g, gr_error *error) {
@@ -28,10 +28,11 @@ static bool check(const gr_gemm_problem *g, gr_error *error) {
     return true;
 }
 
-// The fastest of as many runs as fit in half a second.
+// The fastest of as many runs as fit in half a second, or of the first thousand.
 static bool measure(gr_job *job, const gr_gemm_problem *g, double *seconds, gr_error *error) {
     *seconds = INFINITY;
-    for (double end = gr_seconds() + 0.5; gr_seconds() < end;) {
+    double end = gr_seconds() + 0.5;
+    for (int run = 0; run == 0 || (run < 1000 && gr_seconds() < end); run++) {
         double start = gr_seconds();
         if (!job->run(job, error))
             return false;
@@ -47,6 +48,10 @@ static bool climb(const gr_gemm_problem *g, gr_error *error) {
     printf("%-16s%10s%10s\n", "rung", "ms", "GFLOPS");
     gr_rung_info rung;
     for (int index = 0; stage->rung("cpu", index, &rung); index++) {
+        if (g->m > 2 * rung.largest_size) {
+            printf("%-16s%20s\n", rung.name, "too slow");
+            continue;
+        }
         for (int64_t i = 0; i < g->m * g->n; i++)
             g->c[i] = NAN; // or a rung that wrote nothing would pass on the last one's result
         gr_job *job = stage->start_gemm("cpu", index, g, error);

@@ -17,6 +17,7 @@ GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors
         }
     }
 
+#pragma GCC unroll 4
     for (int64_t p = 0; p < tile->depth; p++) {
         __m256 b[VECTORS];
         GR_UNROLL
@@ -74,7 +75,7 @@ const gr_gemm_kernel gr_avx2_kernel = {
     .lanes = LANES,
     .tile_rows = ROWS,
     .tile_columns = COLUMNS,
-    .block_depth = 256,
-    .block_columns = 256,
+    .block_depth = 512,
+    .block_columns = 192,
     .block_rows = 48,
 };

@@ -1,6 +1,7 @@
 // Chapter 04 for the harness: the ladder with its yardstick, and the engine on the cpu back end.
 #include "simd_gemm_stage.h"
 
+#include "engine_stage.h"
 #include "ladder/ladder.h"
 #include "openblas.h"
 
@@ -35,4 +36,6 @@ const gr_stage gr_simd_gemm_stage = {
     .devices = gr_host_devices,
     .rung = describe_rung,
     .start_gemm = start_gemm,
+    .start_mlp = gr_engine_start_mlp,
+    .has_adamw = true,
 };

@@ -101,7 +101,7 @@ static void multiply_block(const gr_gemm *g, const gr_gemm_kernel *kernel, const
 }
 
 // The size, a multiple of `grain`, that cuts `total` into the fewest pieces of about `limit` at
-// most, and evenly: 784 becomes 4 × 196, not 3 × 256 and a sliver.
+// most, and evenly: 520 becomes 2 × 260, not 512 and a sliver.
 static int64_t even_size(int64_t total, int64_t limit, int64_t grain) {
     if (total <= limit)
         return total;

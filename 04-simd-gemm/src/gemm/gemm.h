@@ -35,8 +35,7 @@ typedef struct gr_gemm {
     void *context;           // for `tile_done`
 } gr_gemm;
 
-// Uses up to gr_thread_count() threads, which is one inside gr_parallel; their number does not
-// change a bit of the result. Several threads may call
-// at once. It fails only if a thread's first call finds no memory to pack into, and C is then
-// undefined.
+// Uses up to gr_thread_count() threads, which is one inside gr_parallel. Their number does not
+// change a bit of the result. Several threads may call at once. It fails only if a thread's first
+// call finds no memory to pack into, and C is then undefined.
 bool gr_gemm_run(const gr_gemm *gemm, gr_error *error);
