@@ -104,10 +104,25 @@ static void reduce(const gr_instruction *work) {
     } while (gr_next_position(&out->shape, position));
 }
 
-static double factor_at(const gr_view *view, int64_t offset, gr_precision precision) {
-    double value = real_at(view, offset);
-    bool rounded = precision != GR_PRECISION_F32 && view->dtype == GR_F32;
-    return rounded ? gr_round_to_precision((float)value, precision) : value;
+// A row of A or a column of B.
+typedef struct line {
+    const void *memory;
+    int64_t start, step;
+} line;
+
+static double factor_at(line from, int64_t k, gr_dtype dtype, gr_precision precision) {
+    int64_t offset = from.start + k * from.step;
+    if (dtype != GR_F32)
+        return gr_load_real(from.memory, dtype, offset);
+    float value = ((const float *)from.memory)[offset];
+    return precision == GR_PRECISION_F32 ? value : gr_round_to_precision(value, precision);
+}
+
+static double dot(line row, line column, int64_t depth, gr_dtype dtype, gr_precision precision) {
+    double sum = 0;
+    for (int64_t k = 0; k < depth; k++)
+        sum += factor_at(row, k, dtype, precision) * factor_at(column, k, dtype, precision);
+    return sum;
 }
 
 static void matmul(const gr_instruction *work) {
@@ -120,11 +135,9 @@ static void matmul(const gr_instruction *work) {
 
     int64_t position[GR_MAX_RANK] = {0};
     do {
-        int64_t row = gr_view_offset(&a, position), column = gr_view_offset(&b, position);
-        double sum = 0;
-        for (int64_t k = 0; k < depth; k++)
-            sum += factor_at(&a, row + k * a_step, work->matmul.precision) *
-                   factor_at(&b, column + k * b_step, work->matmul.precision);
+        line row = {gr_host_memory(a.buffer), gr_view_offset(&a, position), a_step};
+        line column = {gr_host_memory(b.buffer), gr_view_offset(&b, position), b_step};
+        double sum = dot(row, column, depth, a.dtype, work->matmul.precision);
         int64_t target = gr_view_offset(out, position);
         double kept = work->matmul.beta == 0 ? 0 : work->matmul.beta * real_at(out, target);
         set_real(out, target, work->matmul.alpha * sum + kept);
