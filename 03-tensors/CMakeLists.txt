@@ -50,3 +50,6 @@ gradus_stage_test()
 
 gradus_example(views)
 gradus_example(digits LINK gradus_data)
+
+include(tests/PyTorch.cmake)
+gradus_pytorch_test(ref)

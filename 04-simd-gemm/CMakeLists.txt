@@ -104,3 +104,5 @@ gradus_test(ladder SOURCES tests/product.c LINK gradus_04_stage)
 gradus_test(cpu SOURCES tests/cpu_fixture.c ENVIRONMENT OMP_NUM_THREADS=3)
 gradus_test(vector_math)
 include(tests/Kernels.cmake)
+
+gradus_pytorch_test(cpu)

@@ -57,15 +57,20 @@ def positive(*shape: int) -> Input:
     return Input(shape, 0.25, 3)
 
 
-def fractions(*shape: int, kind: str = "variable") -> Input:
-    return Input(shape, 0, 1, kind)
+def fractions(*shape: int) -> Input:
+    return Input(shape, 0, 1)
+
+
+def ties(*shape: int, kind: str = "variable") -> Input:
+    """Only two different values."""
+    return Input(shape, 0, 2 / 64, kind)
 
 
 def labels(*shape: int, classes: int) -> Input:
     return Input(shape, 0, classes, "labels")
 
 
-# ---- One op: its inputs a and b, its result, and the gradients of sum(result × seed)
+# ---- One op: its inputs a, b and c, its result, and the gradients of sum(result × seed)
 
 Cases = dict[str, tuple[Callable[..., Tensor], list[Input]]]
 
@@ -88,19 +93,62 @@ ELEMENTWISE: Cases = {
 
 TENSOR_OPS: Cases = {
     **ELEMENTWISE,
-    # MORE
+    "add_row": (torch.add, [plain(2, 3, 4), plain(4)]),
+    "sub_outer": (torch.sub, [plain(3, 1), plain(1, 4)]),
+    "mul_across": (torch.mul, [plain(2, 1, 4), plain(3, 1)]),
+    "div_scalar": (torch.div, [plain(2, 3), positive()]),
+    "div_column": (torch.div, [plain(3, 1), positive(3, 4)]),
+    "sqrt": (torch.sqrt, [positive(19)]),
+    "gelu": (functional.gelu, [Input((19,), -4, 4)]),
+    "gelu_tanh": (lambda a: functional.gelu(a, approximate="tanh"), [Input((19,), -4, 4)]),
+    "slice": (lambda a: a[:, 1:-1:2], [plain(2, 7)]),
+    "transpose": (lambda a: a.transpose(0, -1), [plain(2, 3, 2)]),
+    "permute": (lambda a: a.permute(2, 0, 1), [plain(2, 3, 4)]),
+    "reshape_transposed": (lambda a: a.transpose(0, -1).reshape(-1, 6), [plain(3, 4)]),
+    "unsqueeze": (lambda a: a.unsqueeze(1), [plain(2, 3)]),
+    "broadcast": (lambda a: a.expand(2, 3, 2), [plain(3, 1)]),
+    "copy": (torch.clone, [plain(2, 3)]),
+    "cast": (lambda a: a.to(torch.float32), [plain(2, 3)]),
+    "detach": (lambda a: a * a.detach(), [plain(5)]),
+    "sum_all": (torch.sum, [plain(3, 4)]),
+    "sum_middle": (lambda a: a.sum(1), [plain(2, 3, 4)]),
+    "mean_all": (torch.mean, [plain(3, 4)]),
+    "mean_last": (lambda a: a.mean(-1), [plain(2, 11)]),
+    "max_all": (torch.amax, [plain(3, 4)]),
+    "max_first": (lambda a: a.amax(0), [plain(3, 4)]),
+    "max_ties": (lambda a: a.amax(-1), [ties(3, 6)]),
+    "argmax_all": (torch.argmax, [Input((3, 4), kind="constant")]),
+    "argmax_ties": (lambda a: a.argmax(-1), [ties(4, 6, kind="constant")]),
+    "softmax_last": (lambda a: a.softmax(-1), [wide(2, 11)]),
+    "softmax_middle": (lambda a: a.softmax(1), [plain(2, 3, 2)]),
+    "matmul": (torch.matmul, [plain(3, 5), plain(5, 4)]),
+    "matmul_batched": (torch.matmul, [plain(2, 1, 2, 3), plain(3, 3, 2)]),
+    "matmul_shared": (torch.matmul, [plain(2, 3, 4), plain(4, 2)]),
+    "matmul_row": (torch.matmul, [plain(3), plain(2, 3, 4)]),
+    "matmul_column": (torch.matmul, [plain(4, 3), plain(3)]),
+    "matmul_dot": (torch.matmul, [plain(5), plain(5)]),
+    "matmul_gram": (lambda a: a.T @ a, [plain(4, 3)]),
+    "affine": (functional.linear, [plain(2, 3, 4), plain(5, 4), plain(5)]),
+    "mse": (functional.mse_loss, [plain(3, 4), plain(3, 4)]),
+    "bce": (functional.binary_cross_entropy, [fractions(3, 4), fractions(3, 4)]),
+    "bce_logits": (functional.binary_cross_entropy_with_logits, [wide(3, 4), fractions(3, 4)]),
+    "cross_entropy": (functional.cross_entropy, [wide(4, 5), labels(4, classes=5)]),
+    "cross_entropy_batched": (
+        lambda a, b: functional.cross_entropy(a.flatten(0, 1), b.flatten()),
+        [plain(2, 3, 4), labels(2, 3, classes=4)],
+    ),
 }
 
 
 def op_arrays(cases: Cases, dtype: torch.dtype) -> Arrays:
     for name, (function, wanted) in cases.items():
-        names = [f"{name}.{letter}" for letter in "ab"[: len(wanted)]]
+        names = [f"{name}.{letter}" for letter in "abc"[: len(wanted)]]
         inputs = {part: draw(part, each, dtype) for part, each in zip(names, wanted, strict=True)}
         result = function(*inputs.values())
         yield from inputs.items()
         yield f"{name}.result", result
         if result.requires_grad:
-            seed = draw(f"{name}.seed", Input(tuple(result.shape), kind="constant"), dtype)
+            seed = draw(f"{name}.seed", Input(tuple(result.shape), kind="constant"), result.dtype)
             torch.autograd.backward(result, seed)
             yield f"{name}.seed", seed
             yield from (
@@ -136,8 +184,29 @@ SCALAR_TRAINING = {
     "sigmoid_hinge": Training(nn.Sigmoid, 1, hinge, labels(STEPS, 3, classes=2), sgd),
 }
 
-TENSOR_TRAINING: dict[str, Training] = {
-    # TRAINING
+TENSOR_TRAINING = {
+    "sgd": Training(nn.ReLU, 3, functional.cross_entropy, THREE_CLASSES, sgd),
+    "sgd_momentum": Training(
+        nn.ReLU,
+        2,
+        functional.mse_loss,
+        TWO_NUMBERS,
+        lambda parameters: torch.optim.SGD(parameters, 0.02, momentum=0.9, weight_decay=0.05),
+    ),
+    "adamw": Training(
+        nn.Tanh,
+        3,
+        functional.cross_entropy,
+        THREE_CLASSES,
+        lambda parameters: torch.optim.AdamW(parameters, 0.01),
+    ),
+    "adamw_settings": Training(
+        nn.GELU,
+        2,
+        functional.mse_loss,
+        TWO_NUMBERS,
+        lambda parameters: torch.optim.AdamW(parameters, 0.05, (0.8, 0.95), 1e-3, 0.2),
+    ),
 }
 
 
