@@ -63,7 +63,7 @@ install_peers() {
     if [[ ! -f $peers_environment/pyvenv.cfg ]] && find_conda >/dev/null; then
         conda_install "$peers_environment" "${peers_lists[1]}" || return 1
     elif [[ ! -x $peers_environment/bin/python ]]; then
-        say "PyTorch from PyPI takes about 6 GiB; with micromamba or conda on the PATH, about 2"
+        say "PyTorch from PyPI brings several GiB of CUDA; with conda on the PATH, 2 GiB would do"
     fi
     pip_install "$peers_environment" "${peers_lists[0]}"
 }

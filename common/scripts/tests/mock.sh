@@ -28,5 +28,6 @@ case "$name $*" in
 'cmake --build '*) echo "noise from the build" && provide "$2/bin" gradus-compare gradus-bench ;;
 'micromamba create '*) provide "$5/bin" python pip && mkdir "$5/conda-meta" ;;
 'python3 -m venv '*) provide "$4/bin" python pip && : >"$4/pyvenv.cfg" ;;
+'gradus-bench '*--benchmark_out=*) draft=${*: -2:1} && echo results >"${draft#*=}" ;;
 gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo ;;
 esac

@@ -9,8 +9,8 @@ export MOCK=$scratch/system
 tree="$MOCK/the course"
 
 mkdir "$scratch/tools"
-for tool in bash basename cat dirname env grep ln mkdir mktemp nproc readlink rm sed tail xargs echo \
-    true; do
+for tool in bash basename cat cp dirname echo env grep ln mkdir mktemp nproc readlink rm sed tail \
+    true xargs; do
     ln -s "$(type -P "$tool")" "$scratch/tools/$tool"
 done
 
@@ -60,7 +60,7 @@ stop() {
     exit 1
 }
 
-# has <calls|out|err> <regular expression>
+# has <file under $MOCK> <regular expression>
 has() {
     grep -q -E -e "$2" "$MOCK/$1" || stop "$1 lacks: $2"
 }
@@ -100,10 +100,21 @@ test_a_chapter_takes_only_its_own_packages() {
     has calls 'install .*qemu-user'
 }
 
-test_bench_tells_a_chapter_from_a_value() {
-    course 0 bench --filter 01 04 --rounds 1 --save 'a b'
+test_bench_speaks_google_benchmark() {
+    course 0 bench --filter 01 04 --device=cpu --benchmark_repetitions=2
     has calls '/build-04 --parallel .* --target gradus-bench'
-    has out ': \[--filter\] \[01\] \[--rounds\] \[1\] \[--save\] \[a b\]$'
+    has out ': \[--benchmark_filter=01\] \[--device\] \[cpu\] \[--benchmark_repetitions=2\]$'
+}
+
+test_a_failed_bench_keeps_the_saved_results() {
+    echo earlier >"$MOCK/work/a b"
+    course 1 'MOCK_FAILS=gradus-bench*' bench --save 'a b'
+    has 'work/a b' earlier
+    course 0 bench --save 'a b'
+    has 'work/a b' results
+    course 1 bench --save nowhere/a
+    has err 'cannot write nowhere/a'
+    lacks calls .
 }
 
 test_sudo_asks_first_on_a_terminal() {
@@ -149,9 +160,10 @@ test_failures_are_shown() {
     course 1 'MOCK_FAILS=gradus-compare*' run
 }
 
-test_strict_reaches_cmake() {
+test_strict_reaches_cmake_and_the_program() {
     course 0 run --strict
     has calls 'GRADUS_STRICT=true'
+    has calls '^gradus-compare --strict$'
     has calls 'install .*libcmocka-dev'
     course 0 run
     has calls 'GRADUS_STRICT=false'
