@@ -1,6 +1,7 @@
 // Recording failures.
 #include "base/error.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,7 @@ bool gr_fail(gr_error *error, gr_status status, const char *format, ...) {
 }
 
 bool gr_error_prefix(gr_error *error, const char *format, ...) {
-    char prefix[sizeof error->message];
+    char prefix[PATH_MAX + sizeof error->message];
     va_list values;
     va_start(values, format);
     vsnprintf(prefix, sizeof prefix, format, values);
@@ -26,7 +27,7 @@ bool gr_error_prefix(gr_error *error, const char *format, ...) {
     // A long prefix loses its start, never the cause.
     gr_error cause = *error;
     size_t used = strlen(cause.message) + sizeof ": ";
-    size_t room = used < sizeof prefix ? sizeof prefix - used : 0;
+    size_t room = used < sizeof cause.message ? sizeof cause.message - used : 0;
     size_t length = strlen(prefix);
     error->status = GR_OK;
     return gr_fail(error, cause.status, "%s: %s", prefix + (length > room ? length - room : 0),
