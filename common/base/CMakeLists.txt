@@ -16,7 +16,11 @@ if(TARGET gradus_package::cmocka)
     target_link_libraries(gradus_testing PUBLIC gradus_base gradus_package::cmocka)
 endif()
 
+gradus_test(alloc)
+gradus_test(error)
 gradus_test(file)
+gradus_test(progress)
+gradus_test(random)
 
 gradus_test(svg)
 if(TARGET test_base_svg)

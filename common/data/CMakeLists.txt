@@ -15,3 +15,15 @@ else()
     target_sources(gradus_data PRIVATE stream_plain.c)
     gradus_missing("the reading of gzipped data" "install zlib (Debian: zlib1g-dev)")
 endif()
+
+gradus_test(digits LINK gradus_data)
+gradus_test(idx LINK gradus_data)
+if(TARGET test_data_idx AND TARGET gradus_package::zlib)
+    target_compile_definitions(test_data_idx PRIVATE GR_TEST_ZLIB)
+    # The same tests as a build without zlib meets them: this stream stands in for the library's.
+    add_executable(test_data_idx_plain tests/test_idx.c stream_plain.c)
+    target_link_libraries(test_data_idx_plain PRIVATE gradus_data gradus_testing)
+    set_target_properties(test_data_idx_plain PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
+    gradus_command_test(idx_plain COMMAND test_data_idx_plain)
+endif()
