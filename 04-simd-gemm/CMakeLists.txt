@@ -88,6 +88,7 @@ gradus_stage(gr_simd_gemm_stage
         stage/stage.c
     LINK gradus_03_stage ${CMAKE_DL_LIBS}
 )
+gradus_stage_test()
 find_library(GRADUS_OPENBLAS_LIBRARY NAMES openblas libopenblas.so.0)
 if(GRADUS_TESTS AND NOT GRADUS_OPENBLAS_LIBRARY)
     gradus_missing("the GEMM ladder's yardstick" "install OpenBLAS (Debian: libopenblas-dev)")
