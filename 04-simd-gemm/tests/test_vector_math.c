@@ -1,6 +1,7 @@
 // Holds the vector exp, log, tanh and erf to their stated error, and the vector conversions to the
 // scalar ones, in every table of kernels that this processor can run.
-// With --dense it tries every float of size 2⁻¹² to 128 and every 61st of the rest.
+// Given a function's name, it tries that one on every float of size 2⁻¹² to 128 and every 61st of
+// the rest.
 #include "base/testing.h"
 #include "cpu/kernels.h"
 #include "cpu/vector_math.h"
@@ -12,7 +13,7 @@
 
 enum { BATCH = 4096 };
 
-static bool dense;
+static const char *chosen;
 
 static const struct function {
     const char *name;
@@ -46,7 +47,7 @@ static int next_batch(uint64_t *bits, float *values) {
     int count = 0;
     for (; count < BATCH && *bits <= UINT32_MAX; count++) {
         float size = fabsf(values[count] = gr_lane_float((uint32_t)*bits));
-        *bits += !dense ? 4093 : size >= 0x1p-12F && size < 128 ? 1 : 61;
+        *bits += !chosen ? 4093 : size >= 0x1p-12F && size < 128 ? 1 : 61;
     }
     return count;
 }
@@ -64,7 +65,10 @@ static double ulps_between(float got, double exact) {
 
 static void errors_stay_within_their_bounds(void **state) {
     (void)state;
+    int checked = 0;
     for (const struct function *f = functions; f < functions + GR_COUNT(functions); f++) {
+        if (chosen && strcmp(chosen, f->name) != 0)
+            continue;
         double worst[GR_ISA_COUNT] = {0};
         float x[BATCH], y[GR_ISA_COUNT][BATCH];
         uint64_t bits = 0;
@@ -82,8 +86,10 @@ static void errors_stay_within_their_bounds(void **state) {
         for (int t = 0; t < table_count; t++) {
             printf("%-4s %-8s %.3f ULP\n", f->name, gr_isa_name(tables[t].isa), worst[t]);
             assert_true(worst[t] <= f->most_ulps);
+            checked++;
         }
     }
+    assert_true(checked > 0);
 }
 
 static void assert_same_float(float got, float expected) {
@@ -163,7 +169,7 @@ static void conversions_equal_the_scalar_ones(void **state) {
 }
 
 int main(int argc, char **argv) {
-    dense = argc > 1 && strcmp(argv[1], "--dense") == 0;
+    chosen = argc > 1 ? argv[1] : NULL;
     add_table(GR_ISA_PORTABLE, &gr_portable_kernels);
 #ifdef __x86_64__
     add_table(GR_ISA_AVX2, &gr_avx2_kernels);
