@@ -44,7 +44,7 @@ endif()
 # The back end's loops are compiled once for each instruction set. Integers wrap around, and nobody
 # reads the floating-point exception flags, which lets a comparison become a vector mask.
 set(cpu_kernels src/cpu/kernels_portable.c)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if("kernels/avx2.c" IN_LIST isa_kernels)
     list(APPEND cpu_kernels src/cpu/kernels_avx2.c src/cpu/kernels_avx512.c)
     set_property(SOURCE src/cpu/kernels_avx2.c PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
     set_property(SOURCE src/cpu/kernels_avx512.c PROPERTY COMPILE_OPTIONS

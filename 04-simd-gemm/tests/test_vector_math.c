@@ -21,10 +21,10 @@ static const struct function {
     double (*exact)(double);
     double most_ulps;
 } functions[] = {
-    {"exp", GR_MAP_EXP, exp, 1.5},
-    {"log", GR_MAP_LOG, log, 1.5},
-    {"tanh", GR_MAP_TANH, tanh, 1.5},
-    {"erf", GR_MAP_ERF, erf, 1.5},
+    {"exp", GR_MAP_EXP, exp, 1.1},
+    {"log", GR_MAP_LOG, log, 1.0},
+    {"tanh", GR_MAP_TANH, tanh, 1.1},
+    {"erf", GR_MAP_ERF, erf, 1.4},
 };
 
 static struct table {
@@ -70,7 +70,7 @@ static void errors_stay_within_their_bounds(void **state) {
         if (chosen && strcmp(chosen, f->name) != 0)
             continue;
         double worst[GR_ISA_COUNT] = {0};
-        float x[BATCH], y[GR_ISA_COUNT][BATCH];
+        float x[BATCH], y[GR_ISA_COUNT][BATCH] = {{0}};
         uint64_t bits = 0;
         for (int count; (count = next_batch(&bits, x)) > 0;) {
             for (int t = 0; t < table_count; t++)

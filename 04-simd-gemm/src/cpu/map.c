@@ -72,8 +72,10 @@ static void map_share(void *context, int thread, int threads) {
     const map_plan *plan = context;
     const gr_view *out = &plan->work.out;
     stage buffers[GR_MAX_INPUTS], result;
-    for (int n = 0; n < GR_MAX_INPUTS; n++)
-        buffers[n].rows = 0;
+    for (int n = 0; n < GR_MAX_INPUTS; n++) { // not `= {0}`, which would clear all the elements
+        buffers[n].source.data = NULL;
+        buffers[n].rows = buffers[n].columns = 0;
+    }
 
     gr_patch patch;
     gr_first_patch(&patch, &plan->tiling, thread, threads);
