@@ -57,7 +57,8 @@ def micrograd_step(model: MLP, problem: Problem, step: int) -> float:
         (1 + (-1 if label else 1) * model([Value(x), Value(y)])).relu()
         for x, y, label in problem.points
     ]
-    loss = sum(hinges) * (1 / len(hinges)) + 1e-4 * sum(p * p for p in model.parameters())
+    squares = sum((p * p for p in model.parameters()), Value(0))
+    loss = sum(hinges, Value(0)) * (1 / len(hinges)) + 1e-4 * squares
     model.zero_grad()
     loss.backward()
     for parameter in model.parameters():
