@@ -16,8 +16,14 @@ int gr_thread_count(void) {
 void gr_parallel(int threads, gr_thread_work *work, void *context) {
     if (threads > 1) {
 #ifdef _OPENMP
-#pragma omp parallel num_threads(threads)
-        work(context, omp_get_thread_num(), omp_get_num_threads());
+        // The whole team starts, though some may have nothing to do. Asked for a smaller team,
+        // gcc's runtime would end the other threads, and have to create them again.
+#pragma omp parallel
+        {
+            int working = threads < omp_get_num_threads() ? threads : omp_get_num_threads();
+            if (omp_get_thread_num() < working)
+                work(context, omp_get_thread_num(), working);
+        }
         return;
 #endif
     }

@@ -239,11 +239,12 @@ static void gathers_and_scatters_are_exact(void **state) {
     }
 }
 
+// The sum is worth two threads and the product all of them. No thread may be lost in between.
 static void a_warm_instruction_allocates_nothing(void **state) {
     (void)state;
     const gr_instruction steps[] = {
-        reduction(GR_REDUCE_SUM, random_view(GR_F32, GR_SHAPE(300, 300), DENSE, 0, 1), 3),
-        product(GR_BF16, GR_F16, (int64_t[]){2, 3, 40, 40, 40}),
+        reduction(GR_REDUCE_SUM, random_view(GR_F32, GR_SHAPE(200, 200), DENSE, 0, 1), 3),
+        product(GR_BF16, GR_F16, (int64_t[]){2, 3, 80, 80, 80}),
     };
     uint64_t before = 0;
     for (int round = 0; round < 2; round++) {
