@@ -12,7 +12,7 @@
 //   c[i·c_row_stride + j] = alpha·sum + beta·c[i·c_row_stride + j]
 //
 // With beta = 0, c is not read. An element's value does not depend on its place in the tile.
-typedef struct gr_tile {
+typedef struct gr_micro_tile {
     int64_t rows;    // from 1 to the kernel's tile_rows
     int64_t columns; // a multiple of its lanes, from lanes to tile_columns
     int64_t depth;   // at least 1
@@ -23,7 +23,7 @@ typedef struct gr_tile {
     int64_t b_step;
     float *c;
     int64_t c_row_stride;
-} gr_tile;
+} gr_micro_tile;
 
 // A product with a vector uses each element of the matrix once, so memory sets its speed. These
 // two read GR_STREAMS lines of the matrix side by side, which keeps more loads in flight than one.
@@ -36,7 +36,7 @@ typedef struct gr_stream_kernel {
 } gr_stream_kernel;
 
 typedef struct gr_gemm_kernel {
-    void (*multiply)(const gr_tile *tile);
+    void (*multiply)(const gr_micro_tile *tile);
     const gr_stream_kernel *streams;
     int64_t lanes;                   // floats in a vector register
     int64_t tile_rows, tile_columns; // the tile of C that stays in registers

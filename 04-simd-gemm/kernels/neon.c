@@ -1,11 +1,12 @@
 // The NEON micro-kernel. Its 6 × 16 tile takes 24 of the 32 registers.
 #include "kernel.h"
 
+#ifdef __aarch64__ // so that a linter on another machine can open the file
 #include <arm_neon.h>
 
 enum { LANES = 4, ROWS = 6, VECTORS = 4, COLUMNS = VECTORS * LANES };
 
-GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors) {
+GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t vectors) {
     float32x4_t sums[ROWS][VECTORS];
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
@@ -31,7 +32,7 @@ GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors
     }
 
     // A store might change *tile, for all that the compiler knows, so work from a copy.
-    const gr_tile t = *tile;
+    const gr_micro_tile t = *tile;
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
         GR_UNROLL
@@ -45,7 +46,7 @@ GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors
     }
 }
 
-GR_INLINE void multiply_rows(const gr_tile *tile, int64_t rows) {
+GR_INLINE void multiply_rows(const gr_micro_tile *tile, int64_t rows) {
     if (tile->columns / LANES == 1)
         multiply_shape(tile, rows, 1);
     else if (tile->columns / LANES == 2)
@@ -56,7 +57,7 @@ GR_INLINE void multiply_rows(const gr_tile *tile, int64_t rows) {
         multiply_shape(tile, rows, VECTORS);
 }
 
-static void multiply(const gr_tile *tile) {
+static void multiply(const gr_micro_tile *tile) {
     if (tile->rows == ROWS)
         multiply_rows(tile, ROWS);
     else if (tile->rows == 5)
@@ -81,3 +82,4 @@ const gr_gemm_kernel gr_neon_kernel = {
     .block_columns = 256,
     .block_rows = 48,
 };
+#endif

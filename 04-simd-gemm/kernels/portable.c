@@ -5,7 +5,7 @@
 
 enum { LANES = 4, ROWS = 4, VECTORS = 2, COLUMNS = VECTORS * LANES };
 
-GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors) {
+GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t vectors) {
     gr_quad sums[ROWS][VECTORS];
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
@@ -31,7 +31,7 @@ GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors
     }
 
     // A store might change *tile, for all that the compiler knows, so work from a copy.
-    const gr_tile t = *tile;
+    const gr_micro_tile t = *tile;
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
         GR_UNROLL
@@ -45,14 +45,14 @@ GR_INLINE void multiply_shape(const gr_tile *tile, int64_t rows, int64_t vectors
     }
 }
 
-GR_INLINE void multiply_rows(const gr_tile *tile, int64_t rows) {
+GR_INLINE void multiply_rows(const gr_micro_tile *tile, int64_t rows) {
     if (tile->columns == LANES)
         multiply_shape(tile, rows, 1);
     else
         multiply_shape(tile, rows, VECTORS);
 }
 
-static void multiply(const gr_tile *tile) {
+static void multiply(const gr_micro_tile *tile) {
     if (tile->rows == ROWS)
         multiply_rows(tile, ROWS);
     else if (tile->rows == 3)

@@ -20,9 +20,9 @@ static bool sizes_are_sound(const gr_gemm_kernel *k) {
 static bool tile_is_right(const gr_gemm_kernel *kernel, product_case spec) {
     product p = product_make(spec);
     const gr_gemm *g = &p.gemm;
-    kernel->multiply(&(gr_tile){g->m, g->n, g->k, g->alpha, g->beta, g->a.data, g->a.row_stride,
-                                g->a.column_stride, g->b.data, g->b.row_stride, g->c.data,
-                                g->c.row_stride});
+    kernel->multiply(&(gr_micro_tile){g->m, g->n, g->k, g->alpha, g->beta, g->a.data,
+                                      g->a.row_stride, g->a.column_stride, g->b.data,
+                                      g->b.row_stride, g->c.data, g->c.row_stride});
     bool right = product_is_right(&p);
     product_free(&p);
     return right;

@@ -56,7 +56,7 @@ static panels prepare_a(const gr_gemm *g, const gr_gemm_kernel *kernel, const b_
 // Multiplies one strip of A, which starts at `row`, by the block.
 static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const b_block *block,
                            int64_t row, gr_matrix a) {
-    gr_tile tile = {
+    gr_micro_tile tile = {
         .rows = gr_smaller(kernel->tile_rows, g->m - row),
         .depth = block->depth,
         .alpha = g->alpha,

@@ -50,7 +50,8 @@ void gr_pack_panels(gr_matrix source, int64_t depth, int64_t columns, int64_t wi
 
 // The micro-kernel for any number of columns up to tile_columns and any stride between those of
 // C. The rows of B must be readable up to the next whole vector.
-void gr_multiply_tile(const gr_gemm_kernel *kernel, const gr_tile *tile, int64_t c_column_stride);
+void gr_multiply_tile(const gr_gemm_kernel *kernel, const gr_micro_tile *tile,
+                      int64_t c_column_stride);
 
 // ---- The two ways to multiply on one thread. Both need m, n, k > 0 and alpha ≠ 0.
 

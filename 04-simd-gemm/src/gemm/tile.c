@@ -5,10 +5,10 @@
 
 // Computes the tile in a buffer of whole vectors. The arithmetic is still the kernel's, so an
 // element rounds the same way wherever the edges fall.
-static void multiply_through_buffer(const gr_gemm_kernel *kernel, const gr_tile *tile,
+static void multiply_through_buffer(const gr_gemm_kernel *kernel, const gr_micro_tile *tile,
                                     int64_t c_column_stride) {
     float buffer[GR_MAX_TILE_FLOATS];
-    gr_tile whole = *tile;
+    gr_micro_tile whole = *tile;
     whole.columns = gr_divide_up(tile->columns, kernel->lanes) * kernel->lanes;
     whole.c = buffer;
     whole.c_row_stride = whole.columns;
@@ -26,7 +26,8 @@ static void multiply_through_buffer(const gr_gemm_kernel *kernel, const gr_tile 
             tile->c[i * tile->c_row_stride + j * c_column_stride] = buffer[i * whole.columns + j];
 }
 
-void gr_multiply_tile(const gr_gemm_kernel *kernel, const gr_tile *tile, int64_t c_column_stride) {
+void gr_multiply_tile(const gr_gemm_kernel *kernel, const gr_micro_tile *tile,
+                      int64_t c_column_stride) {
     bool whole_vectors = (tile->columns & (kernel->lanes - 1)) == 0;
     if (whole_vectors && c_column_stride == 1)
         kernel->multiply(tile);

@@ -7,7 +7,7 @@ static void multiply_block(const gr_gemm_problem *g, const gr_gemm_kernel *kerne
                            int64_t depth, int64_t column, int64_t columns) {
     for (int64_t i = 0; i < g->m; i += kernel->tile_rows)
         for (int64_t j = 0; j < columns; j += kernel->tile_columns) {
-            gr_tile tile = {
+            gr_micro_tile tile = {
                 .rows = gr_smaller(kernel->tile_rows, g->m - i),
                 .columns = gr_smaller(kernel->tile_columns, columns - j),
                 .depth = depth,
