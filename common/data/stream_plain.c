@@ -11,7 +11,8 @@ gr_stream *gr_stream_open(const char *path, gr_error *error) {
         gr_fail(error, GR_IO, "%s", strerror(errno));
         return NULL;
     }
-    if (fgetc(file) == 0x1F && fgetc(file) == 0x8B) {
+    unsigned char magic[2];
+    if (fread(magic, 1, 2, file) == 2 && magic[0] == 0x1F && magic[1] == 0x8B) {
         fclose(file);
         gr_fail(error, GR_UNSUPPORTED,
                 "the file is gzipped and this build has no zlib: unpack it with gunzip, or install "

@@ -51,7 +51,6 @@ void measure(benchmark::State &state, const gr_case *item) {
 }
 
 void add(const gr_case *item) {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what it registers
     auto *entry = benchmark::RegisterBenchmark(item->name, measure, item);
     // The main thread's CPU time misses other threads and the wait for a GPU.
     entry->UseRealTime()->Unit(benchmark::kMicrosecond);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 101 };
+enum { MOST_SAMPLES = 101 };
 #define SHORTEST_SAMPLE 1e-3 // seconds: long enough to drown the cost of reading the clock
 #define TIME_BUDGET 0.25     // seconds
 
@@ -25,8 +25,7 @@ static double time_job(gr_job *job, bool emulated, gr_error *error) {
     int count = 0;
     int64_t runs = 1;
     double deadline = gr_seconds() + TIME_BUDGET;
-    while (count < (emulated ? 1 : MOST_SAMPLES) &&
-           (count < FEWEST_SAMPLES || gr_seconds() < deadline)) {
+    while (count == 0 || (!emulated && count < MOST_SAMPLES && gr_seconds() < deadline)) {
         double start = gr_seconds();
         for (int64_t i = 0; i < runs; i++)
             if (!job->run(job, error))

@@ -70,7 +70,7 @@ static gr_job *check_at(const gr_target *target, const double *point, double *va
                                    gr_fenced_alloc(&self->result, 3, sizeof(double), false, error)};
     if (problem.result)
         self->inner = target->stage->start_gradient(target->device.name, &problem, error);
-    bool ok = self->inner != NULL;
+    bool ok = problem.result && self->inner;
     // The second run finds gradients that were left to add up.
     for (int pass = 0; ok && pass < 2; pass++)
         ok = run_and_check(self, point, max_error, error);
