@@ -48,7 +48,7 @@ static void expect(gr_fixture *fixture, const char *name, const char *part, cons
 
 static void check_op(gr_fixture *fixture, const struct op *op) {
     gr_tape *tape = gr_tape_create();
-    gr_value a[GR_FIXTURE_VALUES], b[GR_FIXTURE_VALUES], results[GR_FIXTURE_VALUES];
+    gr_value a[GR_FIXTURE_VALUES], b[GR_FIXTURE_VALUES] = {0}, results[GR_FIXTURE_VALUES];
     const gr_fixture_array *seed = gr_fixture_get(fixture, op->name, "seed");
     size_t count = (size_t)seed->count;
 
