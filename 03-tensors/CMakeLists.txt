@@ -53,3 +53,5 @@ gradus_example(digits LINK gradus_data)
 
 include(tests/PyTorch.cmake)
 gradus_pytorch_test(ref)
+
+include(tests/Tests.cmake)
