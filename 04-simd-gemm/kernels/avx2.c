@@ -76,6 +76,6 @@ const gr_gemm_kernel gr_avx2_kernel = {
     .tile_rows = ROWS,
     .tile_columns = COLUMNS,
     .block_depth = 512,
-    .block_columns = 192,
+    .block_columns = 256,
     .block_rows = 48,
 };

@@ -41,7 +41,7 @@ typedef struct gr_gemm_kernel {
     int64_t lanes;                   // floats in a vector register
     int64_t tile_rows, tile_columns; // the tile of C that stays in registers
     int64_t block_depth;             // tile_rows × block_depth of A stays in the L1 cache
-    int64_t block_columns; // block_depth × block_columns of B stays in L2; a multiple of the tile
+    int64_t block_columns; // block_depth × block_columns of B about fills L2; whole tiles
     int64_t block_rows;    // rows of A that are packed at a time; a multiple of the tile
 } gr_gemm_kernel;
 

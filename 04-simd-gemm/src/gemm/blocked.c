@@ -73,9 +73,10 @@ static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const
     // all at once would fill the queue of misses and stall the kernel.
     int64_t next_rows = gr_smaller(kernel->tile_rows, g->m - row - tile.rows);
     int64_t fetched = a.column_stride == 1 && !is_small(g->m, a.row_stride) ? 0 : block->depth;
+    int64_t slice = fetched ? 0 : gr_divide_up(block->depth * kernel->tile_columns, block->columns);
 
     for (int64_t j = 0, panel = 0; j < block->columns; j += kernel->tile_columns, panel++) {
-        for (int line = 0; line < 2 && fetched < block->depth; line++, fetched += LINE_FLOATS)
+        for (; fetched < gr_smaller((panel + 1) * slice, block->depth); fetched += LINE_FLOATS)
             for (int64_t i = 0; i < next_rows; i++)
                 __builtin_prefetch(a.data + (tile.rows + i) * a.row_stride + fetched);
         tile.columns = gr_smaller(kernel->tile_columns, block->columns - j);
