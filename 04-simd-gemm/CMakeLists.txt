@@ -26,6 +26,7 @@ set(gemm_sources
     src/gemm/tile.c
     src/gemm/workspace.c
     kernels/kernel.c
+    kernels/neon.c
     kernels/portable.c
     kernels/portable_streams.c
 )
@@ -37,8 +38,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     set_source_files_properties(kernels/avx2.c kernels/avx2_streams.c
         PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
     set_source_files_properties(kernels/avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    set(isa_kernels kernels/neon.c)
 endif()
 
 # The back end's loops are compiled once for each instruction set. Integers wrap around, and nobody

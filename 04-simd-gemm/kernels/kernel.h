@@ -58,7 +58,7 @@ const gr_gemm_kernel *gr_gemm_kernel_for(gr_isa isa);
 // is inlined once for each shape of tile, and its loops over the tile are unrolled.
 #define GR_INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
-#define GR_UNROLL _Pragma("unroll")
+#define GR_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define GR_UNROLL _Pragma("GCC unroll 8")
 #endif

@@ -1,7 +1,7 @@
 // The NEON micro-kernel. Its 6 × 16 tile takes 24 of the 32 registers.
 #include "kernel.h"
 
-#ifdef __aarch64__ // so that a linter on another machine can open the file
+#ifdef __aarch64__
 #include <arm_neon.h>
 
 enum { LANES = 4, ROWS = 6, VECTORS = 4, COLUMNS = VECTORS * LANES };
