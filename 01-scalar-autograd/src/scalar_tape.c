@@ -50,6 +50,8 @@ void gr_tape_rewind(gr_tape *tape, size_t mark) {
     tape->count = mark;
     if (tape->swept > mark)
         tape->swept = mark;
+    if (tape->leading_leaves > mark)
+        tape->leading_leaves = mark;
     tape->era++;
 }
 

@@ -19,6 +19,7 @@ typedef struct gr_tape_node {
 struct gr_tape {
     gr_tape_node *nodes;
     size_t count, capacity; // there is always room for one more node
+    size_t leading_leaves;  // the first so many nodes are known to be leaves
     size_t swept;           // backward has not been past this many nodes
     uint32_t era; // counts the rewinds, so a handle cannot name the node that took over its place
     gr_error error;

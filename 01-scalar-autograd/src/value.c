@@ -7,9 +7,10 @@
 
 static inline gr_value record(gr_tape *tape, const char *op, double data, uint32_t a,
                               double slope_a, uint32_t b, double slope_b) {
-    gr_value result = {tape, (uint64_t)tape->era << 32 | tape->count};
-    tape->nodes[tape->count++] = (gr_tape_node){data, 0, {slope_a, slope_b}, {a, b}, result.id, op};
-    return tape->count < tape->capacity ? result : gr_tape_grow(result);
+    size_t index = tape->count++;
+    gr_value result = {tape, (uint64_t)tape->era << 32 | index};
+    tape->nodes[index] = (gr_tape_node){data, 0, {slope_a, slope_b}, {a, b}, result.id, op};
+    return index + 1 < tape->capacity ? result : gr_tape_grow(result);
 }
 
 static inline gr_value unary(const char *op, double data, gr_value a, double slope) {
@@ -158,14 +159,19 @@ gr_status gr_value_backward(gr_value root) {
         return gr_tape_status(tape);
     gr_tape_node *nodes = tape->nodes;
 
+    // A tape starts with the parameters, and a walk has no business among them.
+    while (tape->leading_leaves < tape->count && gr_tape_node_is_leaf(&nodes[tape->leading_leaves]))
+        tape->leading_leaves++;
+    size_t first = tape->leading_leaves;
+
     // What an earlier pass left in the inner nodes has reached the leaves already.
-    for (size_t i = 0; i < tape->swept; i++)
+    for (size_t i = first; i < tape->swept; i++)
         if (!gr_tape_node_is_leaf(&nodes[i]))
             nodes[i].grad = 0;
     tape->swept = tape->count;
 
     nodes[gr_tape_index(root)].grad += 1;
-    for (size_t i = gr_tape_index(root); i > 0; i--) {
+    for (size_t i = gr_tape_index(root); i >= first; i--) {
         const gr_tape_node *node = &nodes[i];
         if (has_nothing_to_pass(node))
             continue;

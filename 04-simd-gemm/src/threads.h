@@ -19,3 +19,7 @@ typedef struct gr_range {
 // Cuts `count` items into `parts` nearly equal runs, at multiples of `grain`, and returns run
 // number `part`. It may be empty.
 gr_range gr_share(int64_t count, int64_t grain, int part, int parts);
+
+static inline int64_t gr_smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}

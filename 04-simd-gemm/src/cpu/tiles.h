@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
+#include "threads.h"
 
 // The type in which elements of `dtype` are computed: f32, f64 or i64.
 gr_dtype gr_arithmetic_of(gr_dtype dtype);
@@ -52,6 +53,3 @@ void gr_next_patch(gr_patch *patch);
 // The part of `view` under the patch.
 gr_tile gr_tile_of(const gr_view *view, const gr_patch *patch);
 
-static inline int64_t gr_smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}

@@ -3,10 +3,7 @@
 
 #include "gemm/gemm.h"
 #include "kernel.h"
-
-static inline int64_t gr_smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
+#include "threads.h"
 
 static inline int64_t gr_divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
