@@ -52,4 +52,3 @@ void gr_next_patch(gr_patch *patch);
 
 // The part of `view` under the patch.
 gr_tile gr_tile_of(const gr_view *view, const gr_patch *patch);
-
