@@ -6,6 +6,7 @@
 #pragma once
 
 #include <gradus/api.h>
+#include <gradus/types.h>
 
 #include <stddef.h>
 #include <stdint.h>
@@ -34,6 +35,10 @@ GR_API void gr_clear_error(gr_context *context);
 
 // Restarts the random numbers. A context starts with seed 0.
 GR_API void gr_seed(gr_context *context, uint64_t seed);
+
+// From now on, matrix products round their f32 inputs to `precision`, and so does the backward pass
+// of those products. Sums, results and parameters stay f32. A context starts at GR_PRECISION_F32.
+GR_API gr_status gr_set_precision(gr_context *context, gr_precision precision);
 
 // A scope owns the tensors made between its beginning and its end, so calls nest and do not leak:
 //

@@ -4,6 +4,8 @@
 
 #include <gradus/tensor.h>
 
+#include <stdbool.h>
+
 typedef struct gr_module gr_module;
 
 // Its parameters have the real type `dtype`.
@@ -18,5 +20,13 @@ GR_API int gr_module_size(const gr_module *module);
 GR_API const char *gr_module_name(gr_module *module, int number);
 GR_API gr_tensor *gr_module_parameter(gr_module *module, int number);
 GR_API gr_tensor *gr_module_find(gr_module *module, const char *name);
+
+// Freezes or thaws the parameter `name` and all whose names start with "<name>."; "" is every one.
+// A frozen parameter gets no gradient, no update and no optimizer state.
+GR_API gr_status gr_module_freeze(gr_module *module, const char *name, bool frozen);
+
+// How many weights the module holds, and how many of them are not frozen.
+GR_API int64_t gr_module_weights(const gr_module *module);
+GR_API int64_t gr_module_trained_weights(const gr_module *module);
 
 GR_API void gr_module_zero_grad(gr_module *module);

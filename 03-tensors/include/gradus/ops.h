@@ -27,6 +27,33 @@ GR_API gr_tensor *gr_broadcast(gr_tensor *x, gr_shape shape);
 GR_API gr_tensor *gr_copy(gr_tensor *x);
 // Reals round to nearest even, and lose their fraction when they become integers.
 GR_API gr_tensor *gr_cast(gr_tensor *x, gr_dtype dtype);
+// Joins one or more tensors whose shapes differ only on `axis`.
+GR_API gr_tensor *gr_concat(gr_tensor *const *tensors, int count, int axis);
+
+// ---- Indexing, by integer tensors. An index outside [0, size) holds back the optimizer, and is
+// reported when the context next waits for its device. Repeated indices add their gradients.
+
+// Along axis 1, result[i][j] = x[i][indices[i][j]]. `indices` has x's rank, and on the other axes is
+// broadcast to x's shape.
+GR_API gr_tensor *gr_gather(gr_tensor *x, int axis, gr_tensor *indices);
+// Whole rows: table [n, width] and indices [...] give [..., width].
+GR_API gr_tensor *gr_gather_rows(gr_tensor *table, gr_tensor *indices);
+
+// ---- Masks. A comparison takes any type, gives u8 ones and zeros, and has no gradient.
+
+GR_API gr_tensor *gr_equal(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_not_equal(gr_tensor *a, gr_tensor *b); // the only one that is true of a NaN
+GR_API gr_tensor *gr_less(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_less_equal(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_greater(gr_tensor *a, gr_tensor *b);
+GR_API gr_tensor *gr_greater_equal(gr_tensor *a, gr_tensor *b);
+
+// `a` where the mask, which may have any type, is not zero; elsewhere `b`.
+GR_API gr_tensor *gr_where(gr_tensor *mask, gr_tensor *a, gr_tensor *b);
+
+// Zeroes each element with probability `rate`, and scales the others by 1 / (1 − rate). A seed gives
+// the same mask on every device. To evaluate a model, pass a rate of 0.
+GR_API gr_tensor *gr_dropout(gr_tensor *x, double rate);
 
 // ---- Element by element. The first four take integers too, which wrap around.
 
@@ -60,8 +87,15 @@ GR_API gr_tensor *gr_max(gr_tensor *x, int axis);
 // The i64 place of the first maximum; with GR_ALL_AXES, in row-major order. No gradient.
 GR_API gr_tensor *gr_argmax(gr_tensor *x, int axis);
 
-// Keeps the shape. A row that is all −∞ gives NaN.
+// ---- Normalizing. These keep the shape.
+
+// A row that is all −∞ gives NaN.
 GR_API gr_tensor *gr_softmax(gr_tensor *x, int axis);
+GR_API gr_tensor *gr_log_softmax(gr_tensor *x, int axis);
+
+// (x − mean) / √(variance + epsilon) · weight + bias along the last axis, whose size the weight and
+// the bias have. The variance is the mean square, as in PyTorch's layer norm.
+GR_API gr_tensor *gr_normalize(gr_tensor *x, gr_tensor *weight, gr_tensor *bias, double epsilon);
 
 // ---- Products
 

@@ -14,11 +14,26 @@ typedef enum gr_setting {
     GR_LEARNING_RATE = 0,
     GR_WEIGHT_DECAY = 1, // starts at 0 for SGD and at 0.01 for AdamW
     GR_MOMENTUM = 2,     // AdamW's β₁, which starts at 0.9
-    GR_BETA2 = 3,        // AdamW only: 0.999
-    GR_EPSILON = 4,      // AdamW only: 1e-8
+    GR_CLIP_NORM = 3,    // a longer gradient, over all parameters, is shortened to this; 0 is off
+    GR_BETA2 = 4,        // AdamW only: 0.999
+    GR_EPSILON = 5,      // AdamW only: 1e-8
 } gr_setting;
 
 GR_API gr_status gr_optimizer_set(gr_optimizer *optimizer, gr_setting setting, double value);
+
+// The learning rate for step number `step`, counted from 0: it rises evenly to `peak` over `warmup`
+// steps, falls along half a cosine to `last` at step `total`, and stays there.
+GR_API double gr_warmup_cosine(int64_t step, int64_t warmup, int64_t total, double peak,
+                               double last);
+
+// gr_backward, made safe for GR_PRECISION_F16. There it multiplies the loss by a scale that keeps
+// small gradients from vanishing. The next step divides by it again, or, if a gradient overflowed,
+// changes no weight and halves the scale. The scale starts at 65536, and doubles after 2000 good
+// steps in a row. Until the step, gr_grad shows scaled gradients.
+GR_API gr_status gr_optimizer_backward(gr_optimizer *optimizer, gr_tensor *loss);
+
+// The loss scale, or 1 if none has been used. It waits for the device.
+GR_API double gr_optimizer_loss_scale(gr_optimizer *optimizer);
 
 // Updates each parameter that has received a gradient since it was last zeroed, and leaves the
 // gradients as they are. After a failure or a bad index it changes nothing.

@@ -19,6 +19,10 @@ GR_API gr_tensor *gr_arange(gr_context *context, gr_dtype dtype, int64_t count);
 GR_API gr_tensor *gr_uniform(gr_context *context, gr_dtype dtype, gr_shape shape, double low,
                              double high);
 
+// Reals from a normal distribution. Devices agree on them to rounding.
+GR_API gr_tensor *gr_normal(gr_context *context, gr_dtype dtype, gr_shape shape, double mean,
+                            double deviation);
+
 // For NULL these give GR_SCALAR, GR_F32 and 0.
 GR_API gr_shape gr_shape_of(const gr_tensor *tensor);
 GR_API gr_dtype gr_dtype_of(const gr_tensor *tensor);
