@@ -29,7 +29,10 @@ gradus_chapter(
         src/autograd/arithmetic.c
         src/autograd/formula.c
         src/autograd/gradient.c
+        src/autograd/indexing.c
+        src/autograd/mask.c
         src/autograd/matmul.c
+        src/autograd/normalize.c
         src/autograd/reduction.c
         src/autograd/softmax.c
         src/autograd/tape.c
@@ -39,6 +42,9 @@ gradus_chapter(
         src/nn/loss.c
         src/nn/module.c
         src/nn/optimizer.c
+        src/nn/optimizer_state.c
+        src/nn/gradient_scale.c
+        src/nn/schedule.c
         src/nn/sgd.c
     DRIVERS gr_ref_driver
 )

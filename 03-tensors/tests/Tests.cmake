@@ -11,6 +11,7 @@ if(TARGET gradus_package::cmocka)
         tests/conformance/check_matmuls.c
         tests/conformance/check_memory.c
         tests/conformance/check_ops.c
+        tests/conformance/check_precision.c
         tests/conformance/check_reduces.c
         tests/conformance/check_training.c
         tests/conformance/conformance.c
@@ -43,6 +44,6 @@ endfunction()
 gradus_conformance_test(conformance DEVICE ref)
 gradus_test(merge_axes)
 gradus_test(pool)
-foreach(name derivatives errors faulty_backends modules tape tensors)
+foreach(name derivatives errors faulty_backends modules random_ops tape tensors)
     gradus_test(${name} LINK gradus_conformance)
 endforeach()

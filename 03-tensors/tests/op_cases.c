@@ -48,6 +48,8 @@ static gr_shape operand_shape(const op_row *op, op_case form, int operand) {
         shape.rank = rank > 0 ? rank - 1 : 0;
         return shape;
     }
+    if (op->operands == ROWS)
+        return GR_SHAPE(k);
     if (op->operands == AFFINE)
         return operand == 1 ? GR_SHAPE(n, k) : GR_SHAPE(n);
     if (rank < 2)

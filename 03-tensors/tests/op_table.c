@@ -80,6 +80,33 @@ static gr_tensor *flat_and_back(gr_tensor *x) {
     return gr_reshape(gr_reshape(x, GR_SHAPE(gr_count(x))), gr_shape_of(x));
 }
 
+static gr_tensor *is_negative(gr_tensor *x) {
+    return gr_less(x, gr_sub(x, x));
+}
+
+// The first column of a, then all of b but its last.
+static gr_tensor *first_column_then(gr_tensor *a, gr_tensor *b) {
+    gr_shape shape = gr_shape_of(a);
+    int64_t size = shape.rank > 0 ? shape.sizes[shape.rank - 1] : 0, one = size > 0;
+    gr_tensor *pieces[] = {gr_slice(a, -1, 0, one, 1), gr_slice(b, -1, 0, size - one, 1),
+                           gr_slice(a, -1, 0, 0, 1)};
+    return gr_concat(pieces, 3, -1);
+}
+
+// [..., k] as [k, the rest], with at most 7 of the rest.
+static gr_tensor *columns_as_rows(gr_tensor *x) {
+    gr_shape shape = gr_shape_of(x);
+    int64_t size = shape.rank > 0 ? shape.sizes[shape.rank - 1] : 0;
+    gr_tensor *rows = gr_reshape(x, GR_SHAPE(-1, size));
+    int64_t count = gr_shape_of(rows).sizes[0];
+    return gr_transpose(gr_slice(rows, 0, 0, count < 7 ? count : 7, 1), 0, 1);
+}
+
+static double standard_score(const double *row, int j, double epsilon) {
+    double mean = total(row) / SIDE;
+    return (row[j] - mean) / sqrt(dot(row, row) / SIDE - mean * mean + epsilon);
+}
+
 // A row is X(name, operands, domain, traits, call, definition). In the call, a, b and c are
 // tensors. In the definition they are arrays, x is a[i][j] and y is b[i][j].
 // clang-format off
@@ -132,6 +159,28 @@ static gr_tensor *flat_and_back(gr_tensor *x) {
     X(softmax_last, ONE, ANY, NEEDS_AXIS, gr_softmax(a, -1), exp(x) / sum_exp(a[i]))               \
     X(softmax_first, ONE, ANY, NEEDS_AXIS, gr_softmax(a, 0), exp(x) / sum_exp(column(a, j).of))    \
                                                                                                    \
+    X(log_softmax_last, ONE, ANY, NEEDS_AXIS, gr_log_softmax(a, -1), x - log(sum_exp(a[i])))       \
+    X(log_softmax_first, ONE, ANY, NEEDS_AXIS, gr_log_softmax(a, 0),                               \
+      x - log(sum_exp(column(a, j).of)))                                                           \
+    X(normalize, ROWS, ANY, NEEDS_AXIS, gr_normalize(a, b, c, 0.1),                                \
+      standard_score(a[i], j, 0.1) * b[0][j] + c[j])                                               \
+                                                                                                   \
+    X(equal, TWO, ANY, INTEGERS | NO_GRADIENT, gr_equal(a, gr_where(gr_less(a, b), a, b)), x <= y) \
+    X(not_equal, TWO, ANY, INTEGERS | NO_GRADIENT,                                                 \
+      gr_not_equal(a, gr_where(gr_less(a, b), a, b)), x > y)                                       \
+    X(less, TWO, ANY, INTEGERS | NO_GRADIENT, gr_less(a, b), x < y)                                \
+    X(less_equal, TWO, ANY, INTEGERS | NO_GRADIENT, gr_less_equal(a, b), x <= y)                   \
+    X(greater, TWO, ANY, INTEGERS | NO_GRADIENT, gr_greater(a, b), x > y)                          \
+    X(greater_equal, TWO, ANY, INTEGERS | NO_GRADIENT, gr_greater_equal(a, b), x >= y)             \
+    X(where, TWO, NOT_ZERO, INTEGERS, gr_where(is_negative(a), b, gr_add(a, b)),                   \
+      x < 0 ? y : x + y)                                                                           \
+    X(concat, PAIR, ANY, INTEGERS | NEEDS_AXIS, first_column_then(a, b),                           \
+      j == 0 ? x : b[i][j - 1])                                                                    \
+    X(gather, LABELS, ANY, INTEGERS | NEEDS_AXIS | NEEDS_ELEMENTS,                                 \
+      gr_gather(a, -1, gr_unsqueeze(b, -1)), a[i][(int)b[0][i]])                                   \
+    X(gather_rows, LABELS, ANY, INTEGERS | NEEDS_AXIS | NEEDS_ELEMENTS,                            \
+      gr_gather_rows(columns_as_rows(a), b), a[j][(int)b[0][i]])                                   \
+                                                                                                   \
     X(matmul, PRODUCT, ANY, NEEDS_AXIS, gr_matmul(a, b), dot(a[i], column(b, j).of))               \
     X(affine, AFFINE, ANY, NEEDS_AXIS, gr_affine(a, b, c), dot(a[i], b[j]) + c[j])                 \
                                                                                                    \
@@ -161,7 +210,7 @@ OPS(FUNCTIONS)
 static const op_row op_table[] = {OPS(ROW)};
 
 int op_arity(const op_row *op) {
-    return op->operands == ONE ? 1 : op->operands == AFFINE ? 3 : 2;
+    return op->operands == ONE ? 1 : op->operands == AFFINE || op->operands == ROWS ? 3 : 2;
 }
 
 int run_for_each_op(const char *group, CMUnitTestFunction test, CMFixtureFunction setup,

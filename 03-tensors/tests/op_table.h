@@ -10,6 +10,7 @@ typedef enum op_operands {
     PAIR,    // the second has the same shape
     PRODUCT, // the second is [..., k, n]
     AFFINE,  // a weight [n, k] and a bias [n]
+    ROWS,    // two of shape [k]
     LABELS,  // integers [...] below k
 } op_operands;
 

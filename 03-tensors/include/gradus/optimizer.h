@@ -29,7 +29,7 @@ GR_API double gr_warmup_cosine(int64_t step, int64_t warmup, int64_t total, doub
 // gr_backward, made safe for GR_PRECISION_F16. There it multiplies the loss by a scale that keeps
 // small gradients from vanishing. The next step divides by it again, or, if a gradient overflowed,
 // changes no weight and halves the scale. The scale starts at 65536, and doubles after 2000 good
-// steps in a row. Until the step, gr_grad shows scaled gradients.
+// steps in a row. gr_grad shows the gradients still scaled.
 GR_API gr_status gr_optimizer_backward(gr_optimizer *optimizer, gr_tensor *loss);
 
 // The loss scale, or 1 if none has been used. It waits for the device.

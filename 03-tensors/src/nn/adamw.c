@@ -21,10 +21,15 @@ static void move_towards(gr_tensor *average, gr_tensor *sample, gr_tensor *rate,
                 average);
 }
 
+static gr_tensor *correction(const gr_optimizer *optimizer, int moment) {
+    return gr_view_reshape(gr_view_slice(optimizer->corrections, 0, moment, 1, 1),
+                           GR_SHAPE(optimizer->slots));
+}
+
 static void prepare(gr_optimizer *optimizer, gr_tensor *go, gr_tensor **c) {
     const double *settings = optimizer->settings;
     gr_tensor *rate = optimizer->learning_rate, *one = gr_constant(go, 1);
-    gr_tensor *c1 = optimizer->of_ones.of[0], *c2 = optimizer->of_ones.of[1];
+    gr_tensor *c1 = correction(optimizer, 0), *c2 = correction(optimizer, 1);
     c[MEAN_RATE] = gr_map_with(GR_MAP_MUL, go, 1 - settings[GR_MOMENTUM]);
     c[SQUARE_RATE] = gr_map_with(GR_MAP_MUL, go, 1 - settings[GR_BETA2]);
     move_towards(c1, one, c[MEAN_RATE], gr_empty_like(go));

@@ -142,6 +142,51 @@ gr_tensor *gr_module_find(gr_module *module, const char *name) {
     return found;
 }
 
+// Is `name` the parameter's own, or that of a layer it lies in?
+static bool covers(const char *name, const gr_parameter *parameter) {
+    size_t length = strlen(name);
+    return strncmp(name, parameter->name, length) == 0 &&
+           (length == 0 || parameter->name[length] == '\0' || parameter->name[length] == '.');
+}
+
+gr_status gr_module_freeze(gr_module *module, const char *name, bool frozen) {
+    gr_call call = GR_CALL_ON(gr_module_context(module));
+    if (!gr_enter(&call))
+        return gr_call_status(&call);
+    bool found = name && !*name;
+    for (size_t i = 0; name && i < module->count; i++) {
+        gr_tensor *tensor = module->parameters[i].tensor;
+        if (!covers(name, &module->parameters[i]))
+            continue;
+        found = true;
+        if (frozen) {
+            gr_node_release(call.context, tensor->node);
+            tensor->node = NULL;
+        } else {
+            gr_require_grad(tensor);
+        }
+    }
+    if (!found)
+        gr_refuse(call.context, "no parameter or layer is named \"%s\"", name ? name : "");
+    return gr_leave_status(&call);
+}
+
+static int64_t count_weights(const gr_module *module, bool frozen_too) {
+    int64_t count = 0;
+    for (size_t i = 0; module && i < module->count; i++)
+        if (frozen_too || module->parameters[i].tensor->node)
+            count += gr_count(module->parameters[i].tensor);
+    return count;
+}
+
+int64_t gr_module_weights(const gr_module *module) {
+    return count_weights(module, true);
+}
+
+int64_t gr_module_trained_weights(const gr_module *module) {
+    return count_weights(module, false);
+}
+
 void gr_module_zero_grad(gr_module *module) {
     for (size_t i = 0; module && i < module->count; i++)
         gr_zero_grad(module->parameters[i].tensor);

@@ -1,10 +1,11 @@
-// An optimizer's settings, its state and the walk over the parameters.
+// An optimizer's settings, and its walk over the parameters.
 #include "nn/optimizer.h"
 
 #include "autograd/tape.h"
 #include "base/alloc.h"
 
 #include <math.h>
+#include <string.h>
 
 static const struct {
     const char *name, *range;
@@ -13,21 +14,20 @@ static const struct {
     [GR_LEARNING_RATE] = {"the learning rate", "finite and at least 0", 0, INFINITY},
     [GR_WEIGHT_DECAY] = {"the weight decay", "finite and at least 0", 0, INFINITY},
     [GR_MOMENTUM] = {"the momentum", "at least 0 and below 1", 0, 1},
+    [GR_CLIP_NORM] = {"the clipping norm", "finite and at least 0", 0, INFINITY},
     [GR_BETA2] = {"beta2", "at least 0 and below 1", 0, 1},
     [GR_EPSILON] = {"epsilon", "finite and at least 1e-30", 1e-30, INFINITY},
 };
 
-static void release_moments(gr_moments *moments) {
-    for (int i = 0; i < GR_MAX_MOMENTS; i++)
-        gr_release(moments->of[i]);
-}
-
 static void destroy_optimizer(gr_owned *owned) {
     gr_optimizer *optimizer = (gr_optimizer *)owned;
     for (size_t i = 0; i < optimizer->count; i++)
-        release_moments(&optimizer->moments[i]);
-    release_moments(&optimizer->of_ones);
+        gr_release_moments(&optimizer->moments[i]);
+    gr_release(optimizer->corrections);
+    gr_release(optimizer->loss_scale);
+    gr_release(optimizer->good_steps);
     gr_release(optimizer->learning_rate);
+    gr_free(optimizer->stepping);
     gr_free(optimizer->moments);
     gr_free(optimizer);
 }
@@ -91,33 +91,40 @@ gr_tensor *gr_if_going(gr_tensor *go, gr_tensor *value, double idle) {
     return gr_map(GR_MAP_SELECT, go, value, gr_constant(go, idle));
 }
 
-static gr_tensor *gradient_of(const gr_parameter *parameter) {
+gr_tensor *gr_gradient_of(const gr_parameter *parameter) {
     const gr_node *node = parameter->tensor->node;
     return node && node->has_grad ? node->grad : NULL;
 }
 
-static void create_moments(const gr_optimizer *optimizer, gr_moments *moments, gr_tensor *like) {
-    for (int i = 0; i < optimizer->rule->moment_count(optimizer); i++)
-        if (!moments->of[i])
-            moments->of[i] = gr_keep(gr_fill(gr_empty_like(like), 0));
+// Readies the state of the parameters that have a gradient, and returns a 1 in each one's slot.
+static gr_tensor *choose_parameters(gr_optimizer *optimizer) {
+    const gr_module *module = optimizer->module;
+    if (!gr_extend_state(optimizer))
+        return NULL;
+    memset(optimizer->stepping, 0, (size_t)optimizer->slots);
+    for (size_t i = 0; i < module->count; i++) {
+        const gr_parameter *parameter = &module->parameters[i];
+        gr_moments *moments = &optimizer->moments[i];
+        if (!parameter->tensor->node) // frozen
+            gr_reset_moments(optimizer, moments);
+        if (!gr_gradient_of(parameter))
+            continue;
+        gr_create_moments(moments, optimizer->rule->moment_count(optimizer), parameter->tensor);
+        optimizer->stepping[moments->slot] = 1;
+    }
+    return gr_convert(
+        gr_from(module->context, GR_U8, GR_SHAPE(optimizer->slots), optimizer->stepping),
+        module->dtype);
 }
 
-static void create_state(gr_optimizer *optimizer) {
-    const gr_module *module = optimizer->module;
-    gr_moments *moments =
-        gr_grow(optimizer->moments, &optimizer->capacity, module->count, sizeof *moments);
-    if (!moments) {
-        gr_out_of_memory(module->context);
-        return;
-    }
-    optimizer->moments = moments;
-    while (optimizer->count < module->count)
-        moments[optimizer->count++] = (gr_moments){0};
-
-    create_moments(optimizer, &optimizer->of_ones, optimizer->learning_rate);
-    for (size_t i = 0; i < module->count; i++)
-        if (gradient_of(&module->parameters[i]))
-            create_moments(optimizer, &moments[i], module->parameters[i].tensor);
+static void update_parameter(const gr_optimizer *optimizer, size_t number, gr_tensor *grad,
+                             gr_tensor *const *coefficients) {
+    const gr_moments *moments = &optimizer->moments[number];
+    gr_tensor *own[GR_MAX_COEFFICIENTS] = {0};
+    for (int i = 0; i < GR_MAX_COEFFICIENTS && coefficients[i]; i++)
+        own[i] = gr_view_reshape(gr_view_slice(coefficients[i], 0, moments->slot, 1, 1), GR_SCALAR);
+    optimizer->rule->update(optimizer, own, optimizer->module->parameters[number].tensor, grad,
+                            moments);
 }
 
 gr_status gr_optimizer_step(gr_optimizer *optimizer) {
@@ -128,19 +135,20 @@ gr_status gr_optimizer_step(gr_optimizer *optimizer) {
     if (!gr_enter(&call))
         return gr_call_status(&call);
 
-    create_state(optimizer);
+    gr_tensor *stepping = choose_parameters(optimizer);
     gr_tensor *go = gr_indices_were_good(call.context, module->dtype);
-    gr_tensor *coefficients[GR_MAX_COEFFICIENTS];
-    optimizer->rule->prepare(optimizer, go, coefficients);
+    gr_tensor *factor = gr_gradient_factor(optimizer, &go);
+    gr_tensor *coefficients[GR_MAX_COEFFICIENTS] = {0};
+    optimizer->rule->prepare(optimizer, gr_map(GR_MAP_MUL, stepping, go), coefficients);
 
     for (size_t i = 0; i < module->count && gr_ok(call.context); i++) {
-        gr_tensor *grad = gradient_of(&module->parameters[i]);
+        gr_tensor *grad = gr_gradient_of(&module->parameters[i]);
         if (!grad)
             continue;
         gr_scope scope = gr_scope_begin(call.context);
         // A coefficient of 0 would not silence an infinite gradient: 0 · ∞ is NaN.
-        optimizer->rule->update(optimizer, coefficients, module->parameters[i].tensor,
-                                gr_if_going(go, grad, 0), &optimizer->moments[i]);
+        grad = gr_if_going(go, factor ? gr_map(GR_MAP_MUL, grad, factor) : grad, 0);
+        update_parameter(optimizer, i, grad, coefficients);
         gr_scope_end(scope);
     }
     gr_flush(call.context);

@@ -1,7 +1,7 @@
 // What the optimizers share. Each one is a gr_update_rule.
 //
-// A step never asks the device whether it may go ahead. It is handed `go`, a tensor that holds 1 or
-// 0, and with 0 its coefficients become those of a step that changes nothing.
+// A step never asks the device whether it may go ahead. It is handed `go`, a tensor of ones and
+// zeros, and where that is 0 its coefficients become those of a step that changes nothing.
 #pragma once
 
 #include "nn/module.h"
@@ -10,17 +10,19 @@
 
 enum { GR_SETTING_COUNT = GR_EPSILON + 1, GR_MAX_MOMENTS = 2, GR_MAX_COEFFICIENTS = 8 };
 
-// Running averages of one parameter's gradient, made when its first gradient comes.
+// One parameter's state.
 typedef struct gr_moments {
-    gr_tensor *of[GR_MAX_MOMENTS];
+    gr_tensor *of[GR_MAX_MOMENTS]; // running averages of its gradient, made when the first comes
+    int64_t slot;                  // its place in the vectors that hold a number for each parameter
 } gr_moments;
 
 typedef struct gr_update_rule {
     const char *name;
     int settings; // it has the first so many of gr_setting
     int (*moment_count)(const gr_optimizer *optimizer);
-    // Computes this step's one-element coefficients, once for all parameters.
+    // Computes this step's coefficients for all parameters at once: each is a vector like `go`.
     void (*prepare)(gr_optimizer *optimizer, gr_tensor *go, gr_tensor **coefficients);
+    // Here the coefficients are the parameter's own, and `grad` may be overwritten.
     void (*update)(const gr_optimizer *optimizer, gr_tensor *const *coefficients,
                    gr_tensor *parameter, gr_tensor *grad, const gr_moments *moments);
 } gr_update_rule;
@@ -31,13 +33,46 @@ struct gr_optimizer {
     const gr_update_rule *rule;
     double settings[GR_SETTING_COUNT];
     gr_tensor *learning_rate; // on the device, since it changes from step to step
-    gr_moments of_ones;       // the moments of a gradient that is always 1: AdamW's corrections
-    gr_moments *moments;      // by the parameter's number
+
+    gr_moments *moments; // by the parameter's number
     size_t count, capacity;
+
+    int64_t slots;
+    gr_tensor *corrections; // [GR_MAX_MOMENTS, slots]: the moments of a gradient that is always 1
+    uint8_t *stepping;      // by slot: whether the parameter has a gradient in this step
+
+    gr_tensor *loss_scale, *good_steps; // NULL until a loss is scaled
+    bool gradients_are_scaled;
 };
+
+// ---- optimizer.c
 
 gr_optimizer *gr_optimizer_create(gr_call call, gr_module *module, const gr_update_rule *rule,
                                   const double *settings);
 
-// `value` if the step goes ahead, otherwise `idle`.
+// NULL if the parameter has none.
+gr_tensor *gr_gradient_of(const gr_parameter *parameter);
+
+// `value` where the step goes ahead, elsewhere `idle`.
 gr_tensor *gr_if_going(gr_tensor *go, gr_tensor *value, double idle);
+
+// ---- optimizer_state.c
+
+// Gives a slot to each parameter that the module has gained.
+bool gr_extend_state(gr_optimizer *optimizer);
+
+// The corrections of one parameter, as a view of shape [GR_MAX_MOMENTS, 1].
+gr_tensor *gr_corrections_of(const gr_optimizer *optimizer, const gr_moments *moments);
+
+void gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter);
+void gr_release_moments(gr_moments *moments);
+
+// Makes the parameter's next step its first.
+void gr_reset_moments(const gr_optimizer *optimizer, gr_moments *moments);
+
+// ---- gradient_scale.c
+
+void gr_create_loss_scale(gr_optimizer *optimizer);
+
+// What to multiply each gradient by, or NULL for 1. An overflow turns the scalar `*go` to 0.
+gr_tensor *gr_gradient_factor(gr_optimizer *optimizer, gr_tensor **go);

@@ -27,7 +27,8 @@ static void update(const gr_optimizer *optimizer, gr_tensor *const *c, gr_tensor
 }
 
 gr_optimizer *gr_sgd(gr_module *module, double learning_rate, double momentum) {
-    static const gr_update_rule rule = {"SGD", GR_MOMENTUM + 1, moment_count, prepare, update};
-    const double settings[] = {[GR_LEARNING_RATE] = learning_rate, [GR_MOMENTUM] = momentum};
+    static const gr_update_rule rule = {"SGD", GR_CLIP_NORM + 1, moment_count, prepare, update};
+    const double settings[GR_SETTING_COUNT] = {
+        [GR_LEARNING_RATE] = learning_rate, [GR_MOMENTUM] = momentum};
     return gr_optimizer_create(GR_CALL_ON(gr_module_context(module)), module, &rule, settings);
 }

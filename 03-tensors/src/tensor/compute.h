@@ -35,7 +35,11 @@ gr_tensor *gr_product_into(gr_tensor *out, gr_tensor *a, gr_tensor *b, double be
                            gr_precision precision);
 
 // What an index stands for, so that a bad one can be named after the device has found it.
-typedef enum gr_index_use { GR_INDEX_OF_LABEL = 1 } gr_index_use;
+typedef enum gr_index_use {
+    GR_INDEX_OF_LABEL = 1,
+    GR_INDEX_OF_ELEMENT,
+    GR_INDEX_OF_ROW
+} gr_index_use;
 
 // `indices` has the rank of `table`, and is broadcast to its shape on every axis but `axis`.
 gr_tensor *gr_take(gr_tensor *table, int axis, gr_tensor *indices, gr_index_use use);

@@ -62,6 +62,14 @@ const char *gr_device_name(const gr_context *context) {
     return context && context->backend ? context->backend->name : "";
 }
 
+gr_status gr_set_precision(gr_context *context, gr_precision precision) {
+    if (gr_ok(context) && (unsigned)precision > GR_PRECISION_F16)
+        gr_refuse(context, "%s: %d is not a precision", __func__, (int)precision);
+    if (gr_ok(context))
+        context->precision = precision;
+    return gr_status_of(context);
+}
+
 bool gr_flush(gr_context *context) {
     if (!gr_ok(context))
         return false;

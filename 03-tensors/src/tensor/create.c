@@ -2,6 +2,8 @@
 #include "tensor/call.h"
 #include "tensor/compute.h"
 
+#include <math.h>
+
 gr_tensor *gr_full(gr_context *context, gr_dtype dtype, gr_shape shape, double value) {
     gr_call call = GR_CALL_ON(context);
     if (!gr_enter(&call))
@@ -56,5 +58,28 @@ gr_tensor *gr_uniform(gr_context *context, gr_dtype dtype, gr_shape shape, doubl
     gr_tensor *x = draw_fractions(context, dtype, shape);
     gr_map_into(x, GR_MAP_MUL, x, gr_constant(x, high - low));
     gr_map_into(x, GR_MAP_ADD, x, gr_constant(x, low));
+    return gr_leave(&call, gr_convert(x, dtype));
+}
+
+// Box and Muller's way: a point at a random angle, and at a distance that makes its x normal.
+gr_tensor *gr_normal(gr_context *context, gr_dtype dtype, gr_shape shape, double mean,
+                     double deviation) {
+    gr_call call = GR_CALL_ON(context);
+    if (!gr_enter(&call))
+        return NULL;
+    if (!(deviation >= 0))
+        return gr_leave(&call,
+                        gr_refuse(context, "the deviation must be at least 0, not %g", deviation));
+    gr_tensor *radius = draw_fractions(context, dtype, shape);
+    gr_map_into(radius, GR_MAP_SUB, gr_constant(radius, 1), radius); // never 0, for the logarithm
+    gr_map_into(radius, GR_MAP_LOG, radius);
+    gr_map_into(radius, GR_MAP_MUL, radius, gr_constant(radius, -2));
+    gr_map_into(radius, GR_MAP_SQRT, radius);
+
+    gr_tensor *x = draw_fractions(context, dtype, shape);
+    gr_map_into(x, GR_MAP_MUL, x, gr_constant(x, M_PI)); // half a turn has every cosine
+    gr_map_into(x, GR_MAP_COS, x);
+    gr_map_into(x, GR_MAP_MUL, x, radius);
+    gr_map_into(x, GR_MAP_MUL_ADD, x, gr_constant(x, deviation), gr_constant(x, mean));
     return gr_leave(&call, gr_convert(x, dtype));
 }

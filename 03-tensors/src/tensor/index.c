@@ -6,6 +6,8 @@ static const struct {
     const char *function, *noun, *things;
 } uses[] = {
     [GR_INDEX_OF_LABEL] = {"gr_cross_entropy", "label", "classes"},
+    [GR_INDEX_OF_ELEMENT] = {"gr_gather", "index", "elements"},
+    [GR_INDEX_OF_ROW] = {"gr_gather_rows", "index", "rows"},
 };
 
 // The indices as i32 or i64, with the table's sizes on the other axes.

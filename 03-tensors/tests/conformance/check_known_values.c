@@ -250,6 +250,44 @@ static void a_seed_gives_the_same_numbers_on_every_device(void **state) {
     for (int draw = 0; draw < 2; draw++)
         assert_same(gr_uniform(context, GR_F32, shape, -0.3, 0.7),
                     gr_uniform(reference, GR_F32, shape, -0.3, 0.7), 0);
+    assert_same(gr_dropout(gr_full(context, GR_F32, shape, 1), 0.3),
+                gr_dropout(gr_full(reference, GR_F32, shape, 1), 0.3), 0);
+    assert_same(gr_normal(context, GR_F32, shape, 0, 1), gr_normal(reference, GR_F32, shape, 0, 1),
+                1e-5);
+}
+
+static void layer_norm_far_from_zero(void **state) {
+    int64_t length = length_for(state, 3) / 3 * 3;
+    gr_tensor *ones = gr_full(context, GR_F32, GR_SHAPE(length), 1);
+    gr_tensor *x = cycle(length, DOUBLES(10000, 10001, 10002), 3);
+    assert_same(gr_normalize(x, ones, gr_scale(ones, 0), 1e-5),
+                cycle(length, DOUBLES(-1.2247357, 0, 1.2247357), 3), 1e-6);
+}
+
+static void gathered_rows_add_their_gradients(void **state) {
+    gr_shape shape = GR_SHAPE(3, length_for(state, 1));
+    gr_tensor *table = gr_require_grad(gr_zeros(context, GR_F32, shape));
+    gr_backward(total(gr_gather_rows(table, gr_cast(VECTOR(1, 1, 0), GR_U8))));
+    assert_same(gr_grad(table), gr_broadcast(F32(GR_SHAPE(3, 1), 1, 2, 0), shape), 0);
+
+    gr_gather_rows(table, gr_cast(VECTOR(1, 3), GR_I32));
+    assert_refused(gr_synchronize(context), "gr_gather_rows: index 3 is out of range for 3 rows");
+    gr_gather(table, 0, gr_cast(F32(GR_SHAPE(1, 1), -1), GR_I64));
+    assert_refused(gr_synchronize(context), "gr_gather: index -1 is out of range for 3 elements");
+}
+
+static void masks_and_nan(void **state) {
+    gr_tensor *x = CYCLE(NAN, 1, 2), *one = VECTOR(1);
+    assert_same(gr_not_equal(x, one), CYCLE(1, 0, 1), 0);
+    assert_same(gr_greater_equal(x, one), CYCLE(0, 1, 1), 0);
+    assert_same(gr_greater(x, one), CYCLE(0, 0, 1), 0);
+    assert_same(gr_less_equal(x, one), CYCLE(0, 1, 0), 0);
+    assert_same(gr_less(x, one), CYCLE(0, 0, 0), 0);
+    assert_same(gr_where(gr_equal(x, x), x, one), CYCLE(1, 1, 2), 0);
+    assert_same(gr_where(CYCLE(0.25, 0, -3), gr_cast(one, GR_I32), gr_cast(VECTOR(7), GR_I32)),
+                CYCLE(1, 7, 1), 0);
+    assert_same(gr_log_softmax(ROWS(-INFINITY, 1000, 0, -1000), 1),
+                ROWS(-INFINITY, 0, -1000, -2000), 0);
 }
 
 int check_known_values(void) {
@@ -270,6 +308,9 @@ int check_known_values(void) {
         IN_BOTH_FORMS(a_result_survives_its_own_sum),
         IN_BOTH_FORMS(sums_wider_than_their_type_or_subgroup),
         IN_BOTH_FORMS(a_seed_gives_the_same_numbers_on_every_device),
+        IN_BOTH_FORMS(layer_norm_far_from_zero),
+        IN_BOTH_FORMS(gathered_rows_add_their_gradients),
+        IN_BOTH_FORMS(masks_and_nan),
         TEST_ON_DEVICE(the_mean_of_twenty_million_ones),
         TEST_ON_DEVICE(a_fill_of_more_groups_than_one_launch_holds),
         TEST_ON_DEVICE(a_view_of_more_elements_than_an_int_counts),

@@ -33,3 +33,4 @@ int check_indexing(void);
 int check_ops(void);
 int check_known_values(void);
 int check_training(void);
+int check_precision(void);

@@ -1,0 +1,89 @@
+// The two things that multiply every gradient before a step: clipping, and undoing the loss scale.
+// Both look at the length of the whole gradient, and neither brings it to the host.
+#include "autograd/formula.h"
+#include "nn/optimizer.h"
+
+#include <gradus/autograd.h>
+#include <gradus/ops.h>
+
+#include <math.h>
+
+enum { FIRST_SCALE = 65536, STEPS_TO_DOUBLE = 2000 };
+static const double least_scale = 0x1p-24, most_scale = 0x1p40;
+
+void gr_create_loss_scale(gr_optimizer *optimizer) {
+    if (!optimizer->loss_scale)
+        optimizer->loss_scale =
+            gr_keep(gr_fill(gr_empty_like(optimizer->learning_rate), FIRST_SCALE));
+    if (!optimizer->good_steps)
+        optimizer->good_steps = gr_keep(gr_fill(gr_empty_like(optimizer->learning_rate), 0));
+}
+
+gr_status gr_optimizer_backward(gr_optimizer *optimizer, gr_tensor *loss) {
+    if (!optimizer)
+        return GR_INVALID;
+    gr_call call = GR_CALL(loss);
+    call.context = optimizer->module->context;
+    if (!gr_enter(&call))
+        return gr_call_status(&call);
+    optimizer->gradients_are_scaled = call.context->precision == GR_PRECISION_F16;
+    if (optimizer->gradients_are_scaled) {
+        gr_create_loss_scale(optimizer);
+        bool recording = gr_record_gradients(call.context, true);
+        loss = gr_mul(gr_cast(loss, optimizer->module->dtype), optimizer->loss_scale);
+        gr_record_gradients(call.context, recording);
+    }
+    gr_backward(loss);
+    return gr_leave_status(&call);
+}
+
+double gr_optimizer_loss_scale(gr_optimizer *optimizer) {
+    return optimizer && optimizer->loss_scale ? gr_item(optimizer->loss_scale) : 1;
+}
+
+static gr_tensor *gradient_length(const gr_optimizer *optimizer) {
+    const gr_module *module = optimizer->module;
+    gr_tensor *total = gr_fill(gr_empty_like(optimizer->learning_rate), 0);
+    for (size_t i = 0; i < module->count; i++) {
+        gr_tensor *grad = gr_gradient_of(&module->parameters[i]);
+        if (!grad)
+            continue;
+        gr_scope scope = gr_scope_begin(module->context);
+        gr_map_into(total, GR_MAP_ADD, total, gr_sum_to_shape(mul(grad, grad), GR_SCALAR));
+        gr_scope_end(scope);
+    }
+    return gr_map(GR_MAP_SQRT, total);
+}
+
+// Halves the scale after an overflow, and doubles it after a long run without one.
+static void adapt_loss_scale(gr_optimizer *optimizer, gr_tensor *go, gr_tensor *finite) {
+    gr_tensor *scale = optimizer->loss_scale;
+    gr_tensor *run = mul(gr_map_with(GR_MAP_ADD, optimizer->good_steps, 1), finite);
+    gr_tensor *too_short = gr_map_with(GR_MAP_LESS, run, STEPS_TO_DOUBLE);
+    gr_tensor *change = gr_if_going(finite, gr_affine_map(too_short, -1, 2), 0.5);
+    gr_tensor *next = gr_map_with(GR_MAP_MAX, mul(scale, change), least_scale);
+    gr_map_into(scale, GR_MAP_SELECT, go, gr_map_with(GR_MAP_MIN, next, most_scale), scale);
+    gr_map_into(optimizer->good_steps, GR_MAP_SELECT, go, mul(run, too_short),
+                optimizer->good_steps);
+}
+
+gr_tensor *gr_gradient_factor(gr_optimizer *optimizer, gr_tensor **go) {
+    double clip = optimizer->settings[GR_CLIP_NORM];
+    if (clip == 0 && !optimizer->gradients_are_scaled)
+        return NULL;
+    gr_tensor *length = gradient_length(optimizer), *factor = gr_constant(length, 1);
+
+    if (optimizer->gradients_are_scaled) {
+        gr_tensor *finite = gr_map_with(GR_MAP_LESS, length, INFINITY); // false of a NaN too
+        factor = divide(factor, optimizer->loss_scale);
+        length = mul(length, factor);
+        adapt_loss_scale(optimizer, *go, finite);
+        *go = mul(*go, finite);
+        optimizer->gradients_are_scaled = false;
+    }
+    if (clip > 0) {
+        gr_tensor *ratio = divide(gr_constant(length, clip), gr_map_with(GR_MAP_ADD, length, 1e-6));
+        factor = mul(factor, gr_map_with(GR_MAP_MIN, ratio, 1));
+    }
+    return factor;
+}

@@ -1,0 +1,56 @@
+// What an optimizer remembers of each parameter.
+#include "base/alloc.h"
+#include "nn/optimizer.h"
+#include "tensor/compute.h"
+
+void gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter) {
+    for (int i = 0; i < count; i++)
+        if (!moments->of[i])
+            moments->of[i] = gr_keep(gr_fill(gr_empty_like(parameter), 0));
+}
+
+void gr_release_moments(gr_moments *moments) {
+    for (int i = 0; i < GR_MAX_MOMENTS; i++) {
+        gr_release(moments->of[i]);
+        moments->of[i] = NULL;
+    }
+}
+
+gr_tensor *gr_corrections_of(const gr_optimizer *optimizer, const gr_moments *moments) {
+    return gr_view_slice(optimizer->corrections, 1, moments->slot, 1, 1);
+}
+
+void gr_reset_moments(const gr_optimizer *optimizer, gr_moments *moments) {
+    if (moments->of[0])
+        gr_fill(gr_corrections_of(optimizer, moments), 0);
+    gr_release_moments(moments);
+}
+
+bool gr_extend_state(gr_optimizer *optimizer) {
+    const gr_module *module = optimizer->module;
+    if (optimizer->corrections && optimizer->count == module->count)
+        return gr_ok(module->context);
+    int64_t slots = optimizer->slots + (int64_t)(module->count - optimizer->count);
+
+    gr_moments *moments =
+        gr_grow(optimizer->moments, &optimizer->capacity, module->count, sizeof *moments);
+    optimizer->moments = moments ? moments : optimizer->moments;
+    uint8_t *stepping = gr_resize(optimizer->stepping, (size_t)slots, sizeof *stepping);
+    optimizer->stepping = stepping ? stepping : optimizer->stepping;
+    if (!moments || !stepping)
+        gr_out_of_memory(module->context);
+
+    gr_tensor *longer =
+        gr_fill(gr_empty(module->context, module->dtype, GR_SHAPE(GR_MAX_MOMENTS, slots)), 0);
+    if (optimizer->corrections)
+        gr_map_into(gr_view_slice(longer, 1, 0, optimizer->slots, 1), GR_MAP_COPY,
+                    optimizer->corrections);
+    if (!gr_ok(module->context))
+        return false;
+
+    gr_release(optimizer->corrections);
+    optimizer->corrections = gr_keep(longer);
+    while (optimizer->count < module->count)
+        optimizer->moments[optimizer->count++] = (gr_moments){.slot = optimizer->slots++};
+    return true;
+}
