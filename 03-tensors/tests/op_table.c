@@ -80,8 +80,10 @@ static gr_tensor *flat_and_back(gr_tensor *x) {
     return gr_reshape(gr_reshape(x, GR_SHAPE(gr_count(x))), gr_shape_of(x));
 }
 
-static gr_tensor *is_negative(gr_tensor *x) {
-    return gr_less(x, gr_sub(x, x));
+// b where a is negative, and a + b elsewhere.
+static gr_tensor *add_unless_negative(gr_tensor *a, gr_tensor *b) {
+    gr_tensor *sum = gr_add(a, b);
+    return sum ? gr_where(gr_less(a, gr_sub(a, a)), b, sum) : NULL;
 }
 
 // The first column of a, then all of b but its last.
@@ -172,7 +174,7 @@ static double standard_score(const double *row, int j, double epsilon) {
     X(less_equal, TWO, ANY, INTEGERS | NO_GRADIENT, gr_less_equal(a, b), x <= y)                   \
     X(greater, TWO, ANY, INTEGERS | NO_GRADIENT, gr_greater(a, b), x > y)                          \
     X(greater_equal, TWO, ANY, INTEGERS | NO_GRADIENT, gr_greater_equal(a, b), x >= y)             \
-    X(where, TWO, NOT_ZERO, INTEGERS, gr_where(is_negative(a), b, gr_add(a, b)),                   \
+    X(where, TWO, NOT_ZERO, INTEGERS, add_unless_negative(a, b),                                   \
       x < 0 ? y : x + y)                                                                           \
     X(concat, PAIR, ANY, INTEGERS | NEEDS_AXIS, first_column_then(a, b),                           \
       j == 0 ? x : b[i][j - 1])                                                                    \

@@ -35,12 +35,12 @@ static bool check_normalize(const gr_call *call, double epsilon) {
     if (!(epsilon >= 0))
         return gr_fail(error, GR_INVALID, "epsilon must be at least 0, not %g", epsilon);
     for (int i = 1; i <= 2; i++) {
+        if (!gr_check_same_type(x, call->inputs[i]))
+            return false;
         if (shape->rank == 0 ||
             !gr_same_shape(&call->inputs[i]->view.shape, &GR_SHAPE(shape->sizes[shape->rank - 1])))
             return gr_fail(error, GR_INVALID,
                            "the weight and the bias must be as long as the input's last axis");
-        if (!gr_check_same_type(x, call->inputs[i]))
-            return false;
     }
     return true;
 }
