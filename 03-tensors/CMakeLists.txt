@@ -2,6 +2,16 @@ cmake_minimum_required(VERSION 3.20)
 project(gradus_tensors LANGUAGES C)
 include(../common/cmake/Gradus.cmake)
 
+gradus_find(jansson jansson.h jansson)
+if(TARGET gradus_package::jansson)
+    set(safetensors_header src/io/safetensors_json.c)
+    set(json_library gradus_package::jansson)
+else()
+    set(safetensors_header src/io/safetensors_missing.c)
+    set(json_library "")
+    gradus_missing("safetensors files" "install Jansson (Debian: libjansson-dev)")
+endif()
+
 gradus_chapter(
     SOURCES
         src/tensor/call.c
@@ -46,6 +56,17 @@ gradus_chapter(
         src/nn/gradient_scale.c
         src/nn/schedule.c
         src/nn/sgd.c
+        src/io/directory.c
+        src/io/encoding.c
+        src/io/file.c
+        src/io/gguf.c
+        src/io/load.c
+        src/io/metadata.c
+        src/io/npy.c
+        src/io/safetensors.c
+        src/io/stream.c
+        ${safetensors_header}
+    LINK ${json_library}
     DRIVERS gr_ref_driver
 )
 # A map's integer arithmetic wraps around.

@@ -1,0 +1,17 @@
+// Moving a tensor's elements between a file and a device, a bounded piece at a time, so that no
+// second copy of the tensor is ever made.
+#pragma once
+
+#include "base/file.h"
+#include "io/directory.h"
+
+// Fills `target`, which has the entry's shape, from the file. Reals are converted to its type.
+bool gr_stream_in(gr_file *file, const gr_entry *entry, gr_tensor *target);
+
+// Writes the elements in row-major order, as `dtype`: the tensor's own, or another real type.
+// A failed write is left in the stream's error flag.
+bool gr_stream_out(gr_tensor *tensor, gr_dtype dtype, FILE *stream);
+
+// Around the writing of a file. It replaces the old one only if all of it was `written`.
+bool gr_save_begin(gr_context *context, gr_output *out, const char *path);
+void gr_save_end(gr_context *context, gr_output *out, bool written);
