@@ -23,6 +23,7 @@ gradus_chapter(
         src/tensor/host.c
         src/tensor/index.c
         src/tensor/instruction.c
+        src/tensor/loan.c
         src/tensor/map.c
         src/tensor/owned.c
         src/tensor/pool.c
@@ -47,6 +48,9 @@ gradus_chapter(
         src/autograd/softmax.c
         src/autograd/tape.c
         src/autograd/views.c
+        src/io/arrow.c
+        src/io/dlpack.c
+        src/io/foreign.c
         src/nn/adamw.c
         src/nn/linear.c
         src/nn/loss.c

@@ -47,3 +47,7 @@ gradus_test(pool)
 foreach(name derivatives errors faulty_backends modules random_ops tape tensors)
     gradus_test(${name} LINK gradus_conformance)
 endforeach()
+
+find_package(Threads REQUIRED)
+gradus_test(arrow LINK gradus_conformance)
+gradus_test(dlpack LINK gradus_conformance Threads::Threads)

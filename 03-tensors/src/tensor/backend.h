@@ -33,10 +33,13 @@ typedef struct gr_backend_ops {
     // Every buffer has been released.
     void (*close)(gr_backend *self);
 
-    // Both are NULL unless the device computes in host memory. `wrap` makes a buffer of memory
-    // that stays the caller's; `address` is where a buffer's bytes are.
+    // These are NULL unless the device computes in host memory. `wrap` makes a buffer of memory
+    // that stays the caller's, and that other buffers may overlap. `address` is where a buffer's
+    // bytes are. `surrender` turns an allocated buffer into a wrapped one: its memory is now the
+    // caller's, to be given to gr_free.
     gr_buffer *(*wrap)(gr_backend *self, void *memory, size_t bytes, gr_error *error);
     void *(*address)(gr_backend *self, gr_buffer *buffer);
+    void (*surrender)(gr_backend *self, gr_buffer *buffer);
 } gr_backend_ops;
 
 // A back end's own struct starts with this one.

@@ -17,8 +17,11 @@ typedef struct gr_storage {
     gr_owned owned;
     gr_context *context;
     gr_buffer *buffer; // NULL if there are no elements
+    size_t bytes;
     int64_t references;
-    uint64_t version; // counts writes, so that backward notices one
+    uint64_t version;      // counts writes, so that backward notices one
+    gr_owned *share;       // NULL unless its memory is on loan: see tensor/loan.h
+    const char *read_only; // why, or NULL
 } gr_storage;
 
 struct gr_tensor {
@@ -35,7 +38,7 @@ struct gr_context {
     int call_depth;
 
     gr_slab tensors, storages;
-    gr_owned *live_storage, *modules;
+    gr_owned *live_storage, *shares, *modules;
 
     gr_tensor **scoped; // a stack: each scope owns the part above its mark
     size_t scoped_count, scoped_capacity;
@@ -79,6 +82,9 @@ bool gr_flush(gr_context *context);
 // Dense and uninitialized.
 gr_tensor *gr_empty(gr_context *context, gr_dtype dtype, gr_shape shape);
 gr_tensor *gr_empty_like(const gr_tensor *like);
+
+// A tensor whose storage has no buffer yet.
+gr_tensor *gr_unbacked(gr_context *context, const gr_view *view);
 
 // Another view of the same storage, for the caller to edit.
 gr_tensor *gr_alias(const gr_tensor *tensor);

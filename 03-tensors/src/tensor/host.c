@@ -82,6 +82,11 @@ static void *address(gr_backend *self, gr_buffer *buffer) {
     return gr_host_memory(buffer);
 }
 
+static void surrender(gr_backend *self, gr_buffer *buffer) {
+    gr_pool_forget(&((host_backend *)self)->pool, (gr_block *)buffer);
+    ((host_buffer *)buffer)->borrowed = true;
+}
+
 static void close_backend(gr_backend *self) {
     gr_pool_trim(&((host_backend *)self)->pool);
     gr_free(self);
@@ -101,7 +106,8 @@ gr_backend *gr_host_open(const char *name, const char *description, gr_host_run 
                                  .run = run,
                                  .close = close_backend,
                                  .wrap = wrap,
-                                 .address = address};
+                                 .address = address,
+                                 .surrender = surrender};
     self->pool.create = create_block;
     self->pool.destroy = destroy_block;
     self->backend = (gr_backend){.ops = &self->ops, .has_f64 = true};

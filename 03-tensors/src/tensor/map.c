@@ -1,14 +1,14 @@
 // Issuing maps.
 #include "tensor/compute.h"
+#include "tensor/loan.h"
 
 #define INPUT_COUNT(name, inputs, expression) inputs,
 static const int input_counts[] = {GR_MAP_OPS(INPUT_COUNT)};
 
 gr_tensor *gr_run(gr_tensor *out, const gr_instruction *instruction) {
     gr_context *context = out->context;
-    if (!gr_ok(context))
+    if (!gr_ok(context) || !gr_begin_write(out))
         return NULL;
-    out->storage->version++;
     return context->backend->ops->run(context->backend, instruction, &context->error) ? out : NULL;
 }
 
@@ -62,10 +62,12 @@ gr_tensor *gr_map_operands_into(gr_tensor *out, gr_map_op op, gr_tensor *const *
     if (repeats_elements(&map.out))
         return gr_refuse(out->context, "cannot write to a broadcast view, whose elements repeat");
 
-    for (int i = 0; i < map.inputs; i++)
-        if (is_hazard(&map.out, &map.in[i]) &&
-            !stretch(gr_map(GR_MAP_COPY, operands[i]), &map.out.shape, &map.in[i]))
+    for (int i = 0; i < map.inputs; i++) {
+        bool hazard = is_hazard(&map.out, &map.in[i]) ||
+                      gr_storages_overlap(out->storage, operands[i]->storage);
+        if (hazard && !stretch(gr_map(GR_MAP_COPY, operands[i]), &map.out.shape, &map.in[i]))
             return NULL;
+    }
     return gr_run(out, &map);
 }
 

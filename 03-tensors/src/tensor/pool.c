@@ -62,6 +62,10 @@ void gr_pool_give(gr_pool *pool, gr_block *block) {
     pool->idle_bytes += bytes;
 }
 
+void gr_pool_forget(gr_pool *pool, const gr_block *block) {
+    pool->used_bytes -= block->bytes;
+}
+
 void gr_pool_trim(gr_pool *pool) {
     for (int i = 0; i < GR_POOL_CLASSES; i++) {
         while (pool->idle[i]) {

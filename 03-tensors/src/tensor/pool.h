@@ -28,5 +28,8 @@ typedef struct gr_pool {
 gr_block *gr_pool_take(gr_pool *pool, size_t bytes, gr_error *error);
 void gr_pool_give(gr_pool *pool, gr_block *block);
 
+// Stops counting a block that was taken and will never be given back.
+void gr_pool_forget(gr_pool *pool, const gr_block *block);
+
 // Destroys the idle blocks.
 void gr_pool_trim(gr_pool *pool);

@@ -5,9 +5,16 @@
 static void destroy_storage(gr_owned *owned) {
     gr_storage *storage = (gr_storage *)owned;
     gr_context *context = storage->context;
+    gr_backend *backend = context->backend;
+    gr_owned *share = storage->share;
+    // Shared memory may be freed or reused at once, so deferred work must be done with it.
+    if (share && backend->ops->synchronize)
+        backend->ops->synchronize(backend, &context->error);
     if (storage->buffer)
-        context->backend->ops->release(context->backend, storage->buffer);
+        backend->ops->release(backend, storage->buffer);
     gr_slab_give(&context->storages, storage);
+    if (share)
+        gr_disown(share);
 }
 
 gr_tensor *gr_keep(gr_tensor *tensor) {
@@ -78,17 +85,17 @@ gr_tensor *gr_constant(const gr_tensor *like, double value) {
                        &(gr_view){.dtype = like->view.dtype, .constant = value});
 }
 
-// Gives a tensor storage of its own, as yet with no buffer.
-static gr_storage *attach_storage(gr_tensor *tensor) {
+gr_tensor *gr_unbacked(gr_context *context, const gr_view *view) {
+    gr_tensor *tensor = make_tensor(context, NULL, view);
     if (!tensor)
         return NULL;
-    gr_context *context = tensor->context;
     gr_storage *storage = gr_slab_take(&context->storages);
     if (!storage)
         return gr_out_of_memory(context);
     *storage = (gr_storage){.context = context, .references = 1};
     gr_own(&context->live_storage, &storage->owned, destroy_storage);
-    return tensor->storage = storage;
+    tensor->storage = storage;
+    return tensor;
 }
 
 gr_tensor *gr_empty(gr_context *context, gr_dtype dtype, gr_shape shape) {
@@ -101,11 +108,12 @@ gr_tensor *gr_empty(gr_context *context, gr_dtype dtype, gr_shape shape) {
         count *= shape.sizes[axis];
     }
 
-    gr_tensor *tensor = make_tensor(context, NULL, &view);
-    gr_storage *storage = attach_storage(tensor);
-    if (storage && count > 0) {
-        size_t bytes = (size_t)count * gr_element_size(dtype);
-        storage->buffer = context->backend->ops->allocate(context->backend, bytes, &context->error);
+    gr_tensor *tensor = gr_unbacked(context, &view);
+    if (tensor && count > 0) {
+        gr_storage *storage = tensor->storage;
+        storage->bytes = (size_t)count * gr_element_size(dtype);
+        storage->buffer =
+            context->backend->ops->allocate(context->backend, storage->bytes, &context->error);
         tensor->view.buffer = storage->buffer;
     }
     return gr_ok(context) ? tensor : NULL;

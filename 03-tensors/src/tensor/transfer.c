@@ -1,6 +1,7 @@
 // Moving values between the host and a tensor, and writing to a tensor in place.
 #include "tensor/call.h"
 #include "tensor/compute.h"
+#include "tensor/loan.h"
 
 #include <math.h>
 
@@ -29,8 +30,8 @@ static gr_tensor *upload(gr_tensor *tensor, const void *values) {
         return gr_map_into(tensor, GR_MAP_COPY, upload(gr_empty_like(tensor), values));
 
     gr_backend *backend = tensor->context->backend;
-    tensor->storage->version++;
-    bool done = backend->ops->upload(backend, tensor->view.buffer, byte_offset(tensor), values,
+    bool done = gr_begin_write(tensor) &&
+                backend->ops->upload(backend, tensor->view.buffer, byte_offset(tensor), values,
                                      byte_count(tensor), &tensor->context->error);
     return done ? tensor : NULL;
 }
