@@ -63,7 +63,7 @@ static void operands_must_exist_and_share_a_context(void **state) {
     assert_refused(op->call(x, NULL, NULL), "operand 2 is NULL");
     assert_refused(op->call(x, foreign, NULL), "operand 2 belongs to another context");
     if (op->operands != LABELS)
-        assert_refused(op->call(x, gr_cast(x, GR_F64), x), "the types f32 and f64 differ");
+        assert_refused(op->call(x, gr_cast(x, GR_F64), ZEROS(2)), "the types f32 and f64 differ");
     assert_ok(other);
     gr_close(other);
 }

@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 gr_decimal gr_decimal_of(double number, int digits) {
     // Unlike setlocale, uselocale leaves other threads alone.
@@ -15,6 +16,16 @@ gr_decimal gr_decimal_of(double number, int digits) {
     if (plain)
         freelocale(plain);
     return decimal;
+}
+
+bool gr_parse_decimal(const char *text, double *number) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end;
+    *number = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && *end == '\0';
 }
 
 size_t gr_printable_length(const char *text) {

@@ -1,6 +1,7 @@
 // Text for files that other programs read, whatever the locale or the caller's encoding.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define GR_REPLACEMENT_CHARACTER "\xEF\xBF\xBD" // U+FFFD
@@ -11,6 +12,9 @@ typedef struct gr_decimal {
 
 // As printf's "%.*g" for up to 17 digits, but always with a decimal point, never a comma.
 gr_decimal gr_decimal_of(double number, int digits);
+
+// The reverse. False unless the whole text is one number.
+bool gr_parse_decimal(const char *text, double *number);
 
 // The length in bytes of the character that `text` starts with, or 0 if that is a control
 // character or not UTF-8.

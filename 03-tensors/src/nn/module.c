@@ -63,7 +63,7 @@ void *gr_module_part(gr_module *module, size_t size) {
     return part;
 }
 
-static gr_tensor *look_up(const gr_module *module, const char *name) {
+gr_tensor *gr_module_look_up(const gr_module *module, const char *name) {
     for (size_t i = 0; i < module->count; i++)
         if (strcmp(module->parameters[i].name, name) == 0)
             return module->parameters[i].tensor;
@@ -92,7 +92,7 @@ gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *fie
     char *name = parameters ? join_name(layer, field) : NULL;
     if (!name)
         return gr_out_of_memory(module->context);
-    if (!*name || look_up(module, name)) {
+    if (!*name || gr_module_look_up(module, name)) {
         gr_refuse(module->context, "the name \"%s\" is %s", name, *name ? "taken" : "empty");
         gr_free(name);
         return NULL;
@@ -136,7 +136,7 @@ gr_tensor *gr_module_parameter(gr_module *module, int number) {
 }
 
 gr_tensor *gr_module_find(gr_module *module, const char *name) {
-    gr_tensor *found = module && name ? look_up(module, name) : NULL;
+    gr_tensor *found = module && name ? gr_module_look_up(module, name) : NULL;
     if (module && !found)
         gr_refuse(module->context, "%s: no parameter is named \"%s\"", __func__, name ? name : "");
     return found;

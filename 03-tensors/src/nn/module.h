@@ -22,6 +22,9 @@ struct gr_module {
 // NULL for NULL.
 gr_context *gr_module_context(const gr_module *module);
 
+// NULL, and no failure, if there is no such parameter.
+gr_tensor *gr_module_look_up(const gr_module *module, const char *name);
+
 // Zeroed memory that is freed with the module. The struct in it starts with a gr_owned.
 void *gr_module_part(gr_module *module, size_t size);
 

@@ -59,6 +59,19 @@ gr_optimizer *gr_optimizer_create(gr_call call, gr_module *module, const gr_upda
     return NULL;
 }
 
+bool gr_check_setting(const gr_optimizer *optimizer, gr_setting setting, double value) {
+    gr_error *error = &optimizer->module->context->error;
+    if ((unsigned)setting >= GR_SETTING_COUNT)
+        return gr_fail(error, GR_INVALID, "%d is not a setting", (int)setting);
+    const char *name = settings_table[setting].name;
+    if ((int)setting >= optimizer->rule->settings)
+        return gr_fail(error, GR_INVALID, "%s has no %s", optimizer->rule->name, name);
+    if (!(value >= settings_table[setting].least && value < settings_table[setting].below))
+        return gr_fail(error, GR_INVALID, "%s must be %s, not %g", name,
+                       settings_table[setting].range, value);
+    return true;
+}
+
 static void set(gr_optimizer *optimizer, gr_setting setting, double value) {
     optimizer->settings[setting] = value;
     // An upload, since a fill would bake the value into an instruction.
@@ -74,15 +87,7 @@ gr_status gr_optimizer_set(gr_optimizer *optimizer, gr_setting setting, double v
     gr_call call = GR_CALL_ON(optimizer->module->context);
     if (!gr_enter(&call))
         return gr_call_status(&call);
-    if ((unsigned)setting >= GR_SETTING_COUNT)
-        gr_refuse(call.context, "%d is not a setting", (int)setting);
-    else if ((int)setting >= optimizer->rule->settings)
-        gr_refuse(call.context, "%s has no %s", optimizer->rule->name,
-                  settings_table[setting].name);
-    else if (!(value >= settings_table[setting].least && value < settings_table[setting].below))
-        gr_refuse(call.context, "%s must be %s, not %g", settings_table[setting].name,
-                  settings_table[setting].range, value);
-    else
+    if (gr_check_setting(optimizer, setting, value))
         set(optimizer, setting, value);
     return gr_leave_status(&call);
 }

@@ -50,6 +50,8 @@ struct gr_optimizer {
 gr_optimizer *gr_optimizer_create(gr_call call, gr_module *module, const gr_update_rule *rule,
                                   const double *settings);
 
+bool gr_check_setting(const gr_optimizer *optimizer, gr_setting setting, double value);
+
 // NULL if the parameter has none.
 gr_tensor *gr_gradient_of(const gr_parameter *parameter);
 
