@@ -61,8 +61,6 @@ gr_optimizer *gr_optimizer_create(gr_call call, gr_module *module, const gr_upda
 
 bool gr_check_setting(const gr_optimizer *optimizer, gr_setting setting, double value) {
     gr_error *error = &optimizer->module->context->error;
-    if ((unsigned)setting >= GR_SETTING_COUNT)
-        return gr_fail(error, GR_INVALID, "%d is not a setting", (int)setting);
     const char *name = settings_table[setting].name;
     if ((int)setting >= optimizer->rule->settings)
         return gr_fail(error, GR_INVALID, "%s has no %s", optimizer->rule->name, name);
@@ -87,7 +85,9 @@ gr_status gr_optimizer_set(gr_optimizer *optimizer, gr_setting setting, double v
     gr_call call = GR_CALL_ON(optimizer->module->context);
     if (!gr_enter(&call))
         return gr_call_status(&call);
-    if (gr_check_setting(optimizer, setting, value))
+    if ((unsigned)setting >= GR_SETTING_COUNT)
+        gr_refuse(call.context, "%d is not a setting", (int)setting);
+    else if (gr_check_setting(optimizer, setting, value))
         set(optimizer, setting, value);
     return gr_leave_status(&call);
 }
