@@ -52,12 +52,20 @@ gradus_chapter(
         src/io/dlpack.c
         src/io/foreign.c
         src/nn/adamw.c
+        src/nn/attention.c
+        src/nn/block.c
+        src/nn/cache.c
+        src/nn/embedding.c
+        src/nn/gpt.c
+        src/nn/layer_norm.c
         src/nn/linear.c
+        src/nn/lora.c
         src/nn/loss.c
         src/nn/module.c
         src/nn/optimizer.c
         src/nn/optimizer_state.c
         src/nn/gradient_scale.c
+        src/nn/parts.c
         src/nn/schedule.c
         src/nn/sgd.c
         src/io/directory.c
@@ -86,3 +94,6 @@ include(tests/PyTorch.cmake)
 gradus_pytorch_test(ref)
 
 include(tests/Tests.cmake)
+
+include(tests/Gpt.cmake)
+gradus_gpt_test(gpt DEVICE ref)

@@ -105,3 +105,4 @@ include(tests/Cpu.cmake)
 include(tests/Kernels.cmake)
 
 gradus_pytorch_test(cpu)
+gradus_gpt_test(gpt DEVICE cpu)

@@ -32,6 +32,19 @@ static void destroy_optimizer(gr_owned *owned) {
     gr_free(optimizer);
 }
 
+void gr_restart_optimizers(gr_module *module) {
+    for (gr_owned *part = module->parts; part; part = part->next) {
+        if (part->destroy != destroy_optimizer)
+            continue;
+        gr_optimizer *optimizer = (gr_optimizer *)part;
+        while (optimizer->count > 0)
+            gr_release_moments(&optimizer->moments[--optimizer->count]);
+        gr_release(optimizer->corrections);
+        optimizer->corrections = NULL;
+        optimizer->slots = 0;
+    }
+}
+
 void gr_optimizer_destroy(gr_optimizer *optimizer) {
     if (optimizer)
         gr_disown(&optimizer->owned);

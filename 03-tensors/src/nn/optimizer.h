@@ -52,6 +52,9 @@ gr_optimizer *gr_optimizer_create(gr_call call, gr_module *module, const gr_upda
 
 bool gr_check_setting(const gr_optimizer *optimizer, gr_setting setting, double value);
 
+// Makes the module's optimizers forget every parameter, after which they may be renumbered.
+void gr_restart_optimizers(gr_module *module);
+
 // NULL if the parameter has none.
 gr_tensor *gr_gradient_of(const gr_parameter *parameter);
 
