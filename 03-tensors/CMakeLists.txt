@@ -68,6 +68,8 @@ gradus_chapter(
         src/nn/parts.c
         src/nn/schedule.c
         src/nn/sgd.c
+        src/io/checkpoint.c
+        src/io/weights.c
         src/io/directory.c
         src/io/encoding.c
         src/io/file.c

@@ -106,3 +106,4 @@ include(tests/Kernels.cmake)
 
 gradus_pytorch_test(cpu)
 gradus_gpt_test(gpt DEVICE cpu)
+gradus_checkpoint_test(cpu)

@@ -51,3 +51,21 @@ endforeach()
 find_package(Threads REQUIRED)
 gradus_test(arrow LINK gradus_conformance)
 gradus_test(dlpack LINK gradus_conformance Threads::Threads)
+
+# gradus_checkpoint_test(<device>) stops and resumes training runs on a device of the calling chapter.
+function(gradus_checkpoint_test device)
+    gradus_wants_programs()
+    if(NOT wanted OR NOT TARGET gradus_conformance OR NOT TARGET gradus_package::jansson)
+        return()
+    endif()
+    gradus_locate()
+    set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+    set(target test_${number}_checkpoint)
+    gradus_program(${target} SOURCES "${here}/test_checkpoint.c" LINK gradus_conformance)
+    target_compile_definitions(${target} PRIVATE GR_SAMPLE_DIR="${here}/samples")
+    set_target_properties(${target} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
+    gradus_command_test(checkpoint COMMAND ${target} ${device})
+endfunction()
+
+gradus_checkpoint_test(ref)
