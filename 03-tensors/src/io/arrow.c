@@ -184,6 +184,7 @@ static void *interleave(const gr_foreign *fields, size_t rows, size_t columns) {
     char *packed = gr_alloc_aligned(rows * columns, size);
     for (size_t row = 0; packed && row < rows; row++)
         for (size_t column = 0; column < columns; column++)
+            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): NULL only with no rows
             memcpy(packed + (row * columns + column) * size, fields[column].first + row * size,
                    size);
     return packed;
