@@ -86,8 +86,16 @@ gradus_chapter(
 # A map's integer arithmetic wraps around.
 set_source_files_properties(src/tensor/ref.c PROPERTIES COMPILE_OPTIONS -fwrapv)
 
-gradus_stage(gr_tensor_stage SOURCES stage/engine_mlp.c stage/engine_session.c stage/stage.c ORACLE)
+gradus_stage(gr_tensor_stage ORACLE
+    SOURCES
+        stage/engine_chain.c
+        stage/engine_mlp.c
+        stage/engine_session.c
+        stage/engine_transformer.c
+        stage/stage.c
+)
 gradus_stage_test()
+gradus_test(wrong_stages LINK gradus_03_stage)
 
 gradus_example(views)
 gradus_example(digits LINK gradus_data)

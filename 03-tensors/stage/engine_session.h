@@ -1,13 +1,19 @@
 // What the engine's workloads share: the way between the harness's flat arrays and a context.
 #pragma once
 
-#include "base/error.h"
+#include "harness/stage.h"
 
 #include <gradus/module.h>
 
 // Waits for the device. If the context has failed, copies the failure and returns false.
 bool gr_engine_check(gr_context *context, gr_error *error);
 
-// All parameters in one array, in the module's order.
-void gr_engine_write_parameters(gr_module *module, const float *values);
-void gr_engine_read_gradients(gr_module *module, float *values);
+// Returns the job that was just set up on `context`, or destroys it if that has failed.
+gr_job *gr_engine_started(gr_job *job, gr_context *context, gr_error *error);
+
+// Copies all of an f32 tensor to floats, or of an f64 tensor to doubles.
+void gr_engine_read(gr_tensor *tensor, void *values);
+
+// All parameters in one array, in the module's order and of its type.
+void gr_engine_write_parameters(gr_module *module, const void *values);
+void gr_engine_read_gradients(gr_module *module, void *values);

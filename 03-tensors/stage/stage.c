@@ -6,7 +6,7 @@
 #include <gradus/ops.h>
 
 static int devices(gr_stage_device *list) {
-    list[0] = (gr_stage_device){.name = "ref"};
+    list[0] = (gr_stage_device){.name = "ref", .slow = true};
     return 1;
 }
 
@@ -39,11 +39,13 @@ static gr_job *start_gemm(const char *device, int index, const gr_gemm_problem *
     return gr_host_gemm_job(multiply, problem, error);
 }
 
+static const gr_oracle oracle = {gr_engine_exact_chain, gr_engine_exact_transformer};
+
 const gr_stage gr_tensor_stage = {
     .chapter = "03-tensors",
     .devices = devices,
     .rung = rung,
     .start_gemm = start_gemm,
-    .start_mlp = gr_engine_start_mlp,
-    .has_adamw = true,
+    GR_ENGINE_WORKLOADS,
+    .oracle = &oracle,
 };

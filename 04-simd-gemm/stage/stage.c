@@ -36,6 +36,5 @@ const gr_stage gr_simd_gemm_stage = {
     .devices = gr_host_devices,
     .rung = describe_rung,
     .start_gemm = start_gemm,
-    .start_mlp = gr_engine_start_mlp,
-    .has_adamw = true,
+    GR_ENGINE_WORKLOADS,
 };

@@ -5,12 +5,17 @@ add_library(gradus_harness STATIC
     json.c
     stage.c
     workload.c
+    workloads/adamw_reference.c
+    workloads/chain.c
+    workloads/chain_bounds.c
     workloads/gemm.c
     workloads/gemm_reference.c
     workloads/gradient.c
     workloads/mlp.c
     workloads/mlp_check.c
     workloads/mlp_reference.c
+    workloads/transformer.c
+    workloads/transformer_parameters.c
 )
 target_link_libraries(gradus_harness PUBLIC gradus_base)
 

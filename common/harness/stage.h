@@ -15,6 +15,7 @@ enum { GR_MAX_STAGE_DEVICES = 8 };
 typedef struct gr_stage_device {
     char name[32];         // as the user writes it: "cpu", "cuda:0"
     bool emulated;         // its times are never ranked as a GPU's
+    bool slow;             // like an emulated one, it gets only small tensor benchmarks
     char unavailable[256]; // if not empty, why the device is skipped and how to get it
 } gr_stage_device;
 
@@ -83,6 +84,59 @@ struct gr_trainer {
     void (*destroy)(gr_trainer *trainer);
 };
 
+// ---- chain: a function that is bound by memory, forward and then backward from a given gradient.
+// A job copies the inputs to its device once, and each run computes all results anew.
+
+typedef enum gr_chain_kind {
+    GR_CHAIN_GELU,       // gelu(x·a + b) in its erf form, with a and b shaped like x
+    GR_CHAIN_SOFTMAX,    // of each row of x
+    GR_CHAIN_LAYER_NORM, // of each row of x, times a plus b, which are one row each
+} gr_chain_kind;
+
+enum { GR_MAX_CHAIN_INPUTS = 3 };
+
+typedef struct gr_chain_problem {
+    gr_chain_kind kind;
+    int64_t rows, columns;                    // of x, the output and the output's gradient
+    double epsilon;                           // layer norm adds it to the variance
+    const float *inputs[GR_MAX_CHAIN_INPUTS]; // x, a, b; NULL where the function has none
+    const float *output_gradient;
+    float *output;
+    float *gradients[GR_MAX_CHAIN_INPUTS]; // of the inputs
+} gr_chain_problem;
+
+// ---- transformer: GPT-2's architecture, trained on the mean cross-entropy by AdamW at PyTorch's
+// defaults. A run is one step on what `tokens` and `targets` hold just then, and writes `loss`,
+// which is from before the update. Fetching brings that step's gradients.
+
+typedef struct gr_transformer_shape {
+    int64_t vocabulary, context, width;
+    int heads, layers;
+    int64_t batch, time; // `time` is at most `context`
+} gr_transformer_shape;
+
+typedef struct gr_transformer_problem {
+    gr_transformer_shape shape;
+    // wte, wpe; for each block ln_1, attn.c_attn, attn.c_proj, ln_2, mlp.c_fc, mlp.c_proj; ln_f.
+    // A layer is its weight, [out, in] if it is a matrix, and then its bias.
+    const float *parameters;
+    double learning_rate;
+    const int32_t *tokens, *targets; // batch × time
+    float *loss;
+    float *gradients; // laid out like the parameters
+} gr_transformer_problem;
+
+// ---- The oracle: f64 results for the workloads that are too long for the checker to write out
+
+typedef struct gr_oracle {
+    // Both read a problem's inputs, and leave its output arrays alone.
+    bool (*chain)(const gr_chain_problem *problem, double *output, double *const *gradients,
+                  gr_error *error);
+    // The loss and its gradients at `parameters`, which stand in for the problem's.
+    bool (*transformer)(const gr_transformer_problem *problem, const double *parameters,
+                        double *loss, double *gradients, gr_error *error);
+} gr_oracle;
+
 // ---- The stage
 
 typedef struct gr_stage {
@@ -104,6 +158,13 @@ typedef struct gr_stage {
     // The problem and its parameters are copied.
     gr_trainer *(*start_mlp)(const char *device, const gr_mlp_problem *problem, gr_error *error);
     bool has_adamw;
+
+    // As for `start_gradient`.
+    gr_job *(*start_chain)(const char *device, const gr_chain_problem *problem, gr_error *error);
+    gr_job *(*start_transformer)(const char *device, const gr_transformer_problem *problem,
+                                 gr_error *error);
+
+    const gr_oracle *oracle; // only in the stage that CMake names as the oracle
 } gr_stage;
 
 // For a rung that works on host memory: a job whose `run` calls `multiply`.

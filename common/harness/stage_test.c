@@ -1,9 +1,20 @@
 // Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices.
+// GR_ORACLE names the oracle stage, from its chapter on.
 #include "harness/workload.h"
 
 #include <stdio.h>
 
 extern const gr_stage GR_STAGE;
+
+static const gr_oracle *find_oracle(void) {
+#ifdef GR_ORACLE
+    extern const gr_stage
+        GR_ORACLE; // NOLINT(readability-redundant-declaration): it may be GR_STAGE
+    return GR_ORACLE.oracle;
+#else
+    return NULL;
+#endif
+}
 
 enum { SKIPPED = 77 };
 
@@ -13,7 +24,8 @@ int main(void) {
     int passed = 0;
     int failed = 0;
     int skipped = 0;
-    for (const gr_target *target = targets; target < targets + count; target++) {
+    for (gr_target *target = targets; target < targets + count; target++) {
+        target->oracle = find_oracle();
         if (target->device.unavailable[0]) {
             printf("skipped %s: %s\n", target->device.name, target->device.unavailable);
             skipped++;

@@ -2,25 +2,29 @@
 #include "harness/workload.h"
 
 #include "base/alloc.h"
+#include "harness/workloads/chain.h"
 #include "harness/workloads/gemm.h"
 #include "harness/workloads/gradient.h"
 #include "harness/workloads/mlp.h"
+#include "harness/workloads/transformer.h"
 
 #include <stdio.h>
 
 const gr_workload *const gr_workloads[] = {
-    &gr_gradient_workload,
-    &gr_gemm_workload,
-    &gr_mlp_workload,
-    NULL,
+    &gr_gradient_workload, &gr_gemm_workload,        &gr_mlp_workload,
+    &gr_chain_workload,    &gr_transformer_workload, NULL,
 };
 
 int gr_stage_targets(const gr_stage *stage, gr_target *targets) {
     gr_stage_device devices[GR_MAX_STAGE_DEVICES] = {0};
     int count = stage->devices(devices);
     for (int i = 0; i < count; i++)
-        targets[i] = (gr_target){stage, devices[i]};
+        targets[i] = (gr_target){.stage = stage, .device = devices[i]};
     return count;
+}
+
+bool gr_target_is_fast(const gr_target *target) {
+    return !target->device.slow && !target->device.emulated;
 }
 
 bool gr_job_finish(gr_job *job, gr_error *error) {

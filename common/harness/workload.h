@@ -8,10 +8,14 @@
 typedef struct gr_target {
     const gr_stage *stage;
     gr_stage_device device;
+    const gr_oracle *oracle; // `chain` and `transformer` need one to check against
 } gr_target;
 
 // Fills in up to GR_MAX_STAGE_DEVICES targets, unavailable ones too, and returns how many.
 int gr_stage_targets(const gr_stage *stage, gr_target *targets);
+
+// Whether the target can afford the tensor workloads at their full size.
+bool gr_target_is_fast(const gr_target *target);
 
 // Runs a job once and brings its results home.
 bool gr_job_finish(gr_job *job, gr_error *error);

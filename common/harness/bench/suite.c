@@ -42,6 +42,7 @@ static bool select_stage(gr_suite *suite, selection *self, const gr_stage *stage
         if (!grown)
             return gr_fail(error, GR_NO_MEMORY, "out of memory");
         self->targets = grown;
+        targets[i].oracle = gr_oracle_stage ? gr_oracle_stage->oracle : NULL;
         grown[self->count++] = targets[i];
     }
     return true;

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-static const gr_target TOY = {&toy_stage, {.name = "cpu"}};
+static const gr_target TOY = {.stage = &toy_stage, .device = {.name = "cpu"}};
 
 static int reset(void **state) {
     (void)state;

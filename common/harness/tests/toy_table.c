@@ -14,6 +14,8 @@ const gr_stage_entry gr_stages[] = {
     {NULL, NULL, NULL},
 };
 
+const gr_stage *const gr_oracle_stage = NULL;
+
 static int emulated_devices(gr_stage_device *devices) {
     devices[0] = (gr_stage_device){.name = "gpu:0", .unavailable = "there is no card"};
     devices[1] = (gr_stage_device){.name = "sim:0", .emulated = true};

@@ -7,11 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#define BETA1 0.9
-#define BETA2 0.999
-#define EPSILON 1e-8
-#define WEIGHT_DECAY 0.01
-
 bool gr_mlp_reference_init(gr_mlp_reference *self, const gr_mlp_problem *problem, gr_error *error) {
     *self = (gr_mlp_reference){.problem = *problem};
     const int64_t *widths = problem->widths;
@@ -26,12 +21,11 @@ bool gr_mlp_reference_init(gr_mlp_reference *self, const gr_mlp_problem *problem
         self->sums[layer] = self->values[layer] + widths[layer];
         self->deltas[layer] = self->sums[layer] + widths[layer];
     }
-    self->parameters = gr_check_alloc(3 * self->count, sizeof(double), error);
+    self->parameters = gr_check_alloc(self->count, sizeof(double), error);
+    self->moments = gr_check_alloc(self->count, sizeof *self->moments, error);
     self->gradients = gr_check_alloc(self->count, sizeof(gr_estimate), error);
-    if (!self->parameters || !self->gradients)
+    if (!self->parameters || !self->moments || !self->gradients)
         return false;
-    self->mean = self->parameters + self->count;
-    self->variance = self->mean + self->count;
     for (int64_t i = 0; i < self->count; i++)
         self->parameters[i] = problem->parameters[i];
     return true;
@@ -41,6 +35,7 @@ void gr_mlp_reference_free(gr_mlp_reference *self) {
     for (int layer = 0; layer <= self->problem.layers; layer++)
         gr_free(self->values[layer]);
     gr_free(self->parameters);
+    gr_free(self->moments);
     gr_free(self->gradients);
 }
 
@@ -174,21 +169,14 @@ gr_estimate gr_mlp_reference_backward(gr_mlp_reference *self, const gr_batch *ba
     return loss;
 }
 
-static double adamw_direction(gr_mlp_reference *self, int64_t i, double gradient,
-                              const double *corrections) {
-    self->mean[i] = BETA1 * self->mean[i] + (1 - BETA1) * gradient;
-    self->variance[i] = BETA2 * self->variance[i] + (1 - BETA2) * gradient * gradient;
-    return WEIGHT_DECAY * self->parameters[i] +
-           self->mean[i] / corrections[0] / (sqrt(self->variance[i] / corrections[1]) + EPSILON);
-}
-
 void gr_mlp_reference_update(gr_mlp_reference *self, const float *gradients) {
     self->steps++;
-    double corrections[] = {1 - pow(BETA1, self->steps), 1 - pow(BETA2, self->steps)};
     double longest = 0;
     for (int64_t i = 0; i < self->count; i++) {
-        double direction = self->problem.adamw ? adamw_direction(self, i, gradients[i], corrections)
-                                               : gradients[i];
+        double direction = self->problem.adamw
+                               ? gr_adamw_direction(&self->moments[i], self->steps,
+                                                    self->parameters[i], gradients[i])
+                               : gradients[i];
         self->parameters[i] -= self->problem.learning_rate * direction;
         longest = fmax(longest, fabs(self->problem.learning_rate * direction));
     }

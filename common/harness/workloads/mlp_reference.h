@@ -7,6 +7,7 @@
 #pragma once
 
 #include "harness/stage.h"
+#include "harness/workloads/adamw_reference.h"
 
 typedef struct gr_estimate {
     double value;
@@ -19,7 +20,7 @@ typedef struct gr_mlp_reference {
     int64_t count;                          // of parameters
     int64_t offsets[GR_MAX_MLP_LAYERS + 1]; // of each layer's weights among them
     double *parameters;
-    double *mean, *variance; // AdamW's moments
+    gr_adamw_moments *moments;
     int steps;
     double drift; // how far rounded updates may have moved any one of the stage's parameters
     gr_estimate *gradients;
