@@ -107,3 +107,4 @@ include(tests/Tests.cmake)
 
 include(tests/Gpt.cmake)
 gradus_gpt_test(gpt DEVICE ref)
+include(tests/Files.cmake)

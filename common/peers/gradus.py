@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+CType = type[Any]
 
 # In the order of gr_dtype. NumPy has no bf16, so such a tensor is read as f32.
 DTYPES = ("float32", "float64", "float16", "bfloat16", "int32", "int64", "uint8")
@@ -44,14 +45,14 @@ class Gradus:
         self.context: int = self.unchecked("gr_open", c_void_p, c_char_p)(device.encode())
         self.check()
 
-    def unchecked(self, name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    def unchecked(self, name: str, result: CType | None, *arguments: CType) -> Callable[..., Any]:
         return ctypes.CFUNCTYPE(result, *arguments)((name, self.library))
 
-    def function(self, name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    def function(self, name: str, result: CType | None, *arguments: CType) -> Callable[..., Any]:
         """The C function with these types. A failure in it raises GradusError."""
         unchecked = self.unchecked(name, result, *arguments)
 
-        def call(*values: Any) -> Any:
+        def call(*values: object) -> object:
             returned = unchecked(*values)
             self.check()
             return returned
