@@ -99,6 +99,14 @@ gradus_test(wrong_stages LINK gradus_03_stage)
 
 gradus_example(views)
 gradus_example(digits LINK gradus_data)
+gradus_example(sigmoid)
+gradus_example(gelu_classifier)
+gradus_example(lora)
+gradus_example(char_gpt SOURCES examples/corpus.c
+    ARGS "${CMAKE_CURRENT_SOURCE_DIR}/examples/lighthouse.txt" --steps 200 --width 16 --context 8)
+gradus_command_test(char_gpt COMMAND "${CMAKE_COMMAND}" -DPROGRAM=$<TARGET_FILE:03-char-gpt>
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/tests/char_gpt.cmake")
+gradus_test(corpus SOURCES examples/corpus.c)
 
 include(tests/PyTorch.cmake)
 gradus_pytorch_test(ref)

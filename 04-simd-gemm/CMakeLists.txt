@@ -97,6 +97,15 @@ set_source_files_properties(stage/openblas.c PROPERTIES
 
 gradus_example(ladder LINK gradus_04_stage ARGS 50)
 
+# Chapter 03's GPT, from the same source. Linked with this chapter, it runs on `cpu`.
+gradus_wants_programs()
+if(wanted)
+    set(examples "${GRADUS_ROOT}/03-tensors/examples")
+    gradus_program(04-char-gpt SOURCES "${examples}/char_gpt.c" "${examples}/corpus.c")
+    gradus_command_test(example_char_gpt
+        COMMAND 04-char-gpt "${examples}/lighthouse.txt" --device cpu --steps 100)
+endif()
+
 gradus_test(isa)
 gradus_test(gemm SOURCES tests/product.c)
 gradus_test(sgemm SOURCES tests/product.c)
