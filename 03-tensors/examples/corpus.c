@@ -18,7 +18,8 @@ typedef struct bytes {
 } bytes;
 
 static bool out_of_memory(gr_error *error) {
-    return gr_fail(error, GR_NO_MEMORY, "out of memory");
+    gr_fail(error, GR_NO_MEMORY, "out of memory");
+    return false;
 }
 
 // It reads in chunks, since a pipe does not tell its size.
@@ -111,7 +112,8 @@ static bool tokenize(tokenizer *self, const bytes *file, gr_error *error) {
             ok = append(self, "\n", 1, error);
         } else if (length == 0) {
             ok = gr_fail(error, GR_INVALID,
-                         "line %zu: byte 0x%02X is not UTF-8 text; save the file as plain UTF-8",
+                         "line %zu: byte 0x%02X is a control code or not UTF-8; save the file as "
+                         "plain UTF-8 text",
                          line, (unsigned char)*at);
         } else if (code_point(at, length) != 0xFEFF) { // a byte-order mark
             ok = append(self, at, length, error);

@@ -61,7 +61,8 @@ static void what_is_not_text_is_refused(void **state) {
         {BYTES(""), "it is empty"},
         {BYTES("\xEF\xBB\xBF\r\n"), "it is empty"},
         {BYTES("\xFF\xFE"), "it is empty"},
-        {BYTES("one\r\ncaf\xE9\r\n"), "line 2: byte 0xE9 is not UTF-8"}, // Latin-1
+        {BYTES("one\r\ncaf\xE9\r\n"),
+         "line 2: byte 0xE9 is a control code or not UTF-8"}, // Latin-1
         {BYTES("cut \xE2\x82"), "line 1: byte 0xE2"},
         {BYTES("h\0i\0"), "line 1: byte 0x00"}, // UTF-16 with no mark
         {BYTES("\xFF\xFEh\0i"), "UTF-16 is damaged or cut short"},
