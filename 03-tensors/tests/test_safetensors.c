@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 
+#include <string.h>
+
 #define ENTRY(name, dtype, shape, offsets) \
     "\"" name "\":{\"dtype\":\"" dtype "\",\"shape\":" shape ",\"data_offsets\":" offsets "}"
 #define FIRST ENTRY("a", "F32", "[1]", "[0,4]")
@@ -90,6 +92,28 @@ static void a_huge_header_is_not_read(void **state) {
     check_bad_draft(&file, 100, "its header runs past its 109 bytes");
 }
 
+static void commas_count_as_values_only_outside_strings(void **state) {
+    (void)state;
+    enum { COMMAS = 2000000 };
+    char *text = must_allocate(COMMAS + 2, 1);
+    text[0] = '"';
+    memset(text + 1, ',', COMMAS);
+    gr_save_safetensors(context, scratch, NULL, 0, &(gr_named_text){"k", text}, 1);
+    assert_non_null(gr_file_open(context, scratch));
+
+    draft start = {0};
+    put_integer(&start, 1 + COMMAS, 8);
+    put_bytes(&start, "{", 1);
+    save_draft(&start, 0);
+    FILE *stream = fopen(scratch, "ab");
+    if (stream) {
+        fputs(text + 1, stream);
+        fclose(stream);
+    }
+    assert_refused(gr_file_open(context, scratch), "more values than the limit");
+    gr_free(text);
+}
+
 static void saved_tensors_come_back_aligned(void **state) {
     (void)state;
     gr_named_tensor tensors[] = {
@@ -171,6 +195,7 @@ int main(void) {
         TEST_WITH_FILE(odd_but_legal_files_load),
         TEST_WITH_FILE(contradictions_are_refused),
         TEST_WITH_FILE(a_huge_header_is_not_read),
+        TEST_WITH_FILE(commas_count_as_values_only_outside_strings),
         TEST_WITH_FILE(saved_tensors_come_back_aligned),
         TEST_WITH_FILE(a_refused_save_keeps_the_old_file),
         TEST_WITH_FILE(many_names_are_all_found),

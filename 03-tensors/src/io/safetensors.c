@@ -7,6 +7,25 @@
 
 #include <string.h>
 
+enum { MAX_JSON_VALUES = 2000000 }; // a matrix takes eight
+
+// Parsed, "{}," takes 80 times its bytes, so a limit on the header's length does not bound memory.
+static bool check_value_count(gr_error *error, const char *json, size_t length) {
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length && values <= MAX_JSON_VALUES; i++) {
+        if (json[i] == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += json[i] == '\\';
+        else
+            values += json[i] == '{' || json[i] == '[' || json[i] == ',';
+    }
+    return values <= MAX_JSON_VALUES ||
+           gr_fail(error, GR_UNSUPPORTED, "the header has more values than the limit of %d",
+                   MAX_JSON_VALUES);
+}
+
 // ---- Reading
 
 // After the length comes an object, or white space before one. A line of text may have a space
@@ -24,7 +43,9 @@ static bool read_header(gr_file *file) {
     char *json = gr_alloc(length, 1);
     if (!json)
         return gr_out_of_memory(file->context) != NULL;
-    bool parsed = gr_file_read(file, json, length) && gr_safetensors_parse(file, json, length);
+    bool parsed = gr_file_read(file, json, length) &&
+                  check_value_count(file->error, json, length) &&
+                  gr_safetensors_parse(file, json, length);
     gr_free(json);
     return parsed;
 }
@@ -71,7 +92,7 @@ static bool write_header(gr_context *context, const gr_safetensors_contents *con
     uint64_t padded = (length + WIDEST - 1) / WIDEST * WIDEST;
     if (sizeof padded + padded > GR_MAX_HEADER_BYTES)
         gr_refuse(context, "the header would be longer than the limit of 100 MB");
-    if (gr_ok(context)) {
+    if (gr_ok(context) && check_value_count(&context->error, json, length)) {
         fwrite(&padded, sizeof padded, 1, stream);
         fwrite(json, 1, length, stream);
         fprintf(stream, "%*s", (int)(padded - length), "");

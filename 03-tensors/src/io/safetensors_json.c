@@ -124,6 +124,8 @@ bool gr_safetensors_parse(gr_file *file, const char *json, size_t length) {
     json_t *header = json_loadb(json, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
     if (!header && json_error_code(&fault) == json_error_duplicate_key)
         return refuse_repeated_key(file, json, (size_t)fault.position);
+    if (!header && json_error_code(&fault) == json_error_out_of_memory)
+        return gr_out_of_memory(file->context) != NULL;
     if (!header)
         return gr_fail(file->error, GR_FORMAT, "the header is not valid JSON at its byte %d: %s",
                        fault.position, gr_printable_name(fault.text).text);
