@@ -17,7 +17,7 @@ import torch
 from gguf import GGMLQuantizationType as Stored
 
 from gradus import DTYPES, Array, CType, Gradus, GradusError, Shape
-from make_samples import METADATA, write_gguf
+from make_samples import METADATA, Tensors, write_gguf
 
 # The last three are moved in several pieces, cut along different axes.
 SHAPES = [(), (0, 3), (5,), (2, 3, 4), (2, 1, 2, 1, 2, 1, 2, 3), (301, 257), (2, 70001), (70001, 2)]
@@ -144,7 +144,7 @@ def from_safetensors(gradus: Gradus, path: Path) -> Verdicts:
 def from_gguf(gradus: Gradus, path: Path) -> Verdicts:
     loadable = [Stored.F32, Stored.F16, Stored.BF16, Stored.Q8_0, Stored.Q4_0]
     integers = {"I8": "int8", "I16": "int16", "I32": "int32", "I64": "int64", "F64": "float64"}
-    tensors: dict[str, tuple[Array, Stored]] = {}
+    tensors: Tensors = {}
     wanted: dict[str, Array] = {}
     for stored, shape in itertools.product(loadable, [(32,), (3, 2, 64), (777, 96), (2, 65600)]):
         name = f"{stored.name} {shape}"
@@ -200,8 +200,12 @@ def to_numpy(gradus: Gradus, path: Path) -> Verdicts:
 
 def to_safetensors(gradus: Gradus, path: Path) -> Verdicts:
     ours = list(our_tensors(gradus))
-    tensors = (NamedTensor * len(ours))(*((name.encode(), tensor) for name, tensor, _ in ours))
-    texts = (NamedText * len(TEXTS))(*((key.encode(), TEXTS[key].encode()) for key in TEXTS))
+    tensors = (NamedTensor * len(ours))(
+        *(NamedTensor(name.encode(), tensor) for name, tensor, _ in ours)
+    )
+    texts = (NamedText * len(TEXTS))(
+        *(NamedText(key.encode(), TEXTS[key].encode()) for key in TEXTS)
+    )
     arguments = (c_void_p, c_char_p, c_void_p, c_size_t, c_void_p, c_size_t)
     save = gradus.function("gr_save_safetensors", c_int, *arguments)
     save(gradus.context, bytes(path), tensors, len(tensors), texts, len(texts))

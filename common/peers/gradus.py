@@ -38,10 +38,11 @@ class Gradus:
 
     def __init__(self, build: str | Path, device: str = "ref") -> None:
         path = Path(build, "lib", "libgradus.so")
-        self.library = ctypes.CDLL(str(path.resolve())) if path.exists() else None
-        if not hasattr(self.library, "gr_open"):
+        library = ctypes.CDLL(str(path.resolve())) if path.exists() else None
+        if library is None or not hasattr(library, "gr_open"):
             print(f"skipped: {path} is missing, or does not hold chapter 03")
             sys.exit(77)
+        self.library = library
         self.context: int = self.unchecked("gr_open", c_void_p, c_char_p)(device.encode())
         self.check()
 

@@ -13,6 +13,8 @@ from gguf import GGUFValueType as Value
 
 from gradus import Array
 
+Tensors = dict[str, tuple[Array, Stored]]
+
 SAMPLES = Path(__file__).resolve().parents[2] / "03-tensors/tests/samples"
 MATRIX = np.array([[1, -2, 3], [0.5, 5, -6]], np.float32)
 
@@ -37,7 +39,7 @@ METADATA: dict[str, tuple[Any, Value]] = {
 
 def write_gguf(
     path: Path,
-    tensors: dict[str, tuple[Array, Stored]],
+    tensors: Tensors,
     alignment: int | None = None,
     order: gguf.GGUFEndian = gguf.GGUFEndian.LITTLE,
 ) -> None:
@@ -69,16 +71,16 @@ def main() -> None:
     # Whole steps of a power of two survive quantizing. Q4_0's second scale is negative.
     steps = np.arange(32, dtype=np.float32)
     eight, four = 127 - 8 * steps, steps // 2 - 8
-    plain = {"f32": (MATRIX, Stored.F32), "f16": (MATRIX.astype(np.float16), Stored.F16)}
-    blocks = {
+    plain: Tensors = {"f32": (MATRIX, Stored.F32), "f16": (MATRIX.astype(np.float16), Stored.F16)}
+    blocks: Tensors = {
         "bf16": (gguf.quantize(MATRIX, Stored.BF16), Stored.BF16),
         "q8_0": (gguf.quantize(np.stack([eight, eight / 4]), Stored.Q8_0), Stored.Q8_0),
         "q4_0": (gguf.quantize(np.stack([four, four / -2]), Stored.Q4_0), Stored.Q4_0),
         "q4_k": (np.zeros((1, 144), np.uint8), Stored.Q4_K),
         "last": (np.arange(16, dtype=np.int32), Stored.I32),  # fills its 64 bytes: no padding
     }
-    write_gguf(SAMPLES / "sample.gguf", {**plain, **blocks}, alignment=64)
-    write_gguf(SAMPLES / "big-endian.gguf", {**plain}, order=gguf.GGUFEndian.BIG)
+    write_gguf(SAMPLES / "sample.gguf", plain | blocks, alignment=64)
+    write_gguf(SAMPLES / "big-endian.gguf", plain, order=gguf.GGUFEndian.BIG)
 
 
 if __name__ == "__main__":
