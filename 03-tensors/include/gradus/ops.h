@@ -33,8 +33,8 @@ GR_API gr_tensor *gr_concat(gr_tensor *const *tensors, int count, int axis);
 // ---- Indexing, by integer tensors. An index outside [0, size) holds back the optimizer, and is
 // reported when the context next waits for its device. Repeated indices add their gradients.
 
-// Along axis 1, result[i][j] = x[i][indices[i][j]]. `indices` has x's rank, and on the other axes is
-// broadcast to x's shape.
+// Along axis 1, result[i][j] = x[i][indices[i][j]]. `indices` has x's rank, and on the other axes
+// is broadcast to x's shape.
 GR_API gr_tensor *gr_gather(gr_tensor *x, int axis, gr_tensor *indices);
 // Whole rows: table [n, width] and indices [...] give [..., width].
 GR_API gr_tensor *gr_gather_rows(gr_tensor *table, gr_tensor *indices);
@@ -51,8 +51,8 @@ GR_API gr_tensor *gr_greater_equal(gr_tensor *a, gr_tensor *b);
 // `a` where the mask, which may have any type, is not zero; elsewhere `b`.
 GR_API gr_tensor *gr_where(gr_tensor *mask, gr_tensor *a, gr_tensor *b);
 
-// Zeroes each element with probability `rate`, and scales the others by 1 / (1 − rate). A seed gives
-// the same mask on every device. To evaluate a model, pass a rate of 0.
+// Zeroes each element with probability `rate`, and scales the others by 1 / (1 − rate). A seed
+// gives the same mask on every device. To evaluate a model, pass a rate of 0.
 GR_API gr_tensor *gr_dropout(gr_tensor *x, double rate);
 
 // ---- Element by element. The first four take integers too, which wrap around.

@@ -72,9 +72,9 @@ lacks() {
 test_root_installs_what_is_missing_once() {
     : >"$MOCK/installed"
     course 0 run
-    has err 'installing with apt-get: make gcc libc6-dev zlib1g-dev$'
+    has err 'installing with apt-get: make gcc libc6-dev zlib1g-dev libjansson-dev$'
     has calls '^apt-get .* update$'
-    has calls '^apt-get .* install -y .* zlib1g-dev$'
+    has calls '^apt-get .* install -y .* zlib1g-dev libjansson-dev$'
     lacks calls sudo
     course 0 run
     lacks calls apt-get
@@ -122,7 +122,7 @@ test_sudo_asks_first_on_a_terminal() {
     has err 'install zlib1g-dev with sudo apt-get\? \[Y/n\]'
     lacks calls 'sudo|apt-get'
     TYPED=y course 0 MOCK_USER_ID=1000 run
-    has calls '^sudo env .* install -y .* zlib1g-dev$'
+    has calls '^sudo env .* install -y .* zlib1g-dev libjansson-dev$'
 }
 
 test_nothing_prompts_without_a_terminal() {
