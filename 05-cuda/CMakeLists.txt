@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(gradus_cuda LANGUAGES C)
+include(../common/cmake/Gradus.cmake)
+include(../common/cmake/Cuda.cmake)
+
+if(NOT TARGET gradus_package::cuda)
+    gradus_needs(04-simd-gemm)
+    gradus_skip_chapter("${GRADUS_CUDA_ADVICE}")
+    return()
+endif()
+
+set(GRADUS_KERNEL_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels"
+    "${GRADUS_ROOT}/03-tensors/include" "${GRADUS_ROOT}/03-tensors/src")
+
+gradus_embed_kernels(ptx
+    kernels/gemm/pack.cu
+    kernels/gemm/skinny.cu
+    kernels/gemm/warp_tiles.cu
+)
+gradus_chapter(
+    SOURCES
+        src/gemm/matmul.c
+        src/gemm/product.c
+        ${ptx}
+    NEEDS 04-simd-gemm
+    LINK gradus_package::cuda ${CMAKE_DL_LIBS}
+)
+target_include_directories(gradus_05 PUBLIC kernels)
+
+# The ladders are for learning and measuring, so they are not part of the library.
+gradus_embed_kernels(ladder_ptx
+    kernels/gemm/naive.cu
+    kernels/gemm/coalesced.cu
+    kernels/gemm/shared_tiles.cu
+    kernels/gemm/register_tiles.cu
+    kernels/gemm/vector_loads.cu
+)
+add_library(gradus_05_ladders STATIC src/ladder/gemm_ladder.c ${ladder_ptx})
+target_link_libraries(gradus_05_ladders PUBLIC gradus_05)

@@ -1,0 +1,54 @@
+// What the GEMM kernels are given. The host, in C, and the kernels both include this.
+#pragma once
+
+#include "pointer.h"
+
+#include <gradus/types.h>
+
+// C = alpha·A·B + beta·C on dense row-major matrices. With beta = 0, C is not read.
+typedef struct gr_cuda_gemm {
+    int64_t m, n, k;
+    float alpha, beta;
+    GR_DEVICE_POINTER(const float) a;
+    GR_DEVICE_POINTER(const float) b;
+    GR_DEVICE_POINTER(float) c;
+} gr_cuda_gemm;
+
+// The top rung takes more: any strides, and a batch of products.
+
+enum { GR_BATCH_AXES = 6 };
+
+typedef struct gr_cuda_batch {
+    int rank;
+    int64_t count, sizes[GR_BATCH_AXES];
+} gr_cuda_batch;
+
+// A and B are alike: each is a row of "lines" of k elements, A's rows and B's columns. Strides
+// count elements.
+typedef struct gr_cuda_operand {
+    GR_DEVICE_POINTER(const float) start;
+    int64_t line_stride, depth_stride, batch_strides[GR_BATCH_AXES];
+} gr_cuda_operand;
+
+typedef struct gr_cuda_product {
+    int64_t m, n, k;
+    float alpha, beta;
+    gr_cuda_batch batch;
+    gr_cuda_operand a, b;
+    GR_DEVICE_POINTER(float) c;
+    int64_t c_row_stride, c_column_stride, c_batch_strides[GR_BATCH_AXES];
+    int c_takes_vectors; // every run of four in a row of C is one aligned float4
+} gr_cuda_product;
+
+// Copies an operand to dense f32, rounded to `precision`. Each of the batch's matrices becomes
+// `outer` rows of `padded` elements, of which the first `inner` are the source's and the rest are
+// 0.
+typedef struct gr_cuda_packing {
+    gr_cuda_batch batch;
+    GR_DEVICE_POINTER(const void) source;
+    gr_dtype dtype;
+    gr_precision precision;
+    int64_t outer_stride, inner_stride, batch_strides[GR_BATCH_AXES];
+    int64_t outer, inner, padded;
+    GR_DEVICE_POINTER(float) target;
+} gr_cuda_packing;

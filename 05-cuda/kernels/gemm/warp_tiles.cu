@@ -1,0 +1,30 @@
+// The top rung's kernels: warp_tiles.cuh for two tile sizes, and each way that A and B may lie.
+#include "gemm/warp_tiles.cuh"
+
+struct large {
+    static constexpr int rows = GR_LARGE_ROWS, columns = GR_LARGE_COLUMNS, depth = GR_LARGE_DEPTH;
+    static constexpr int threads = GR_LARGE_THREADS, blocks_at_once = 1;
+    static constexpr int thread_rows = 8, thread_columns = 16, lanes_down = 8;
+};
+
+struct small {
+    static constexpr int rows = GR_SMALL_ROWS, columns = GR_SMALL_COLUMNS, depth = GR_SMALL_DEPTH;
+    static constexpr int threads = GR_SMALL_THREADS, blocks_at_once = 3;
+    static constexpr int thread_rows = 8, thread_columns = 4, lanes_down = 4;
+};
+
+// As in BLAS, n is an operand stored row by row, and t one stored transposed.
+#define KERNEL(shape, layout, a_along_k, b_along_k)                                     \
+    extern "C" __global__ void __launch_bounds__(shape::threads, shape::blocks_at_once) \
+        gemm_##shape##_##layout(gr_cuda_product p) {                                    \
+        multiply_tile<shape, a_along_k, b_along_k>(p);                                  \
+    }
+
+KERNEL(large, nn, true, false)
+KERNEL(large, nt, true, true)
+KERNEL(large, tn, false, false)
+KERNEL(large, tt, false, true)
+KERNEL(small, nn, true, false)
+KERNEL(small, nt, true, true)
+KERNEL(small, tn, false, false)
+KERNEL(small, tt, false, true)

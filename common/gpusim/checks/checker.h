@@ -1,0 +1,45 @@
+// The engine's only way to global and shared memory. The checker owns both, so it sees every
+// access: it checks bounds, alignment, initialization and races, and counts sectors and bank
+// conflicts. The driver makes one for each launch. The engine runs one block at a time.
+#pragma once
+
+#include "fault.h"
+
+#include <stddef.h>
+
+typedef struct sim_checker sim_checker;
+
+// Generic addresses of shared, local, constant and parameter memory lie below this, and every
+// global address at or above it. A global address is also its own generic address.
+#define SIM_FIRST_GLOBAL_ADDRESS (UINT64_C(1) << 40)
+
+typedef enum sim_access_kind { SIM_READ, SIM_WRITE, SIM_UPDATE } sim_access_kind;
+
+// One instruction of one warp.
+typedef struct sim_access {
+    sim_access_kind kind;
+    // An atomic, or volatile, relaxed, acquire or release. Two of these never race with each other.
+    bool strong;
+    bool acquire, release;
+    uint32_t size; // bytes for each lane, a power of two, and the alignment they need
+    int warp;      // within the block
+    uint32_t lanes;
+    const uint64_t *addresses; // by lane; for shared memory, offsets in the block's
+    int site;                  // the instruction, for sim_describe_site
+} sim_access;
+
+// Each fills in, for the active lanes, where the bytes are on the host. The engine then moves them.
+bool sim_check_global(sim_checker *checker, const sim_access *access, char **host,
+                      sim_fault *fault);
+bool sim_check_shared(sim_checker *checker, const sim_access *access, char **host,
+                      sim_fault *fault);
+
+// A new block starts, with shared memory that has not been written.
+bool sim_check_begin_block(sim_checker *checker, sim_dim3 block, uint32_t shared_bytes,
+                           sim_fault *fault);
+
+// What orders accesses. At a barrier, what the `arrived` warps did before it happens before what
+// the `waiting` warps do after it; both are sets of warps.
+void sim_check_barrier(sim_checker *checker, uint32_t arrived, uint32_t waiting);
+void sim_check_warp_barrier(sim_checker *checker, int warp, uint32_t lanes);
+void sim_check_fence(sim_checker *checker, int warp, uint32_t lanes);
