@@ -19,6 +19,10 @@ gradus_embed_kernels(ptx
 )
 gradus_chapter(
     SOURCES
+        src/cuda/device.c
+        src/cuda/driver.c
+        src/cuda/launch.c
+        src/cuda/memory.c
         src/gemm/matmul.c
         src/gemm/product.c
         ${ptx}

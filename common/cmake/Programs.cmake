@@ -32,10 +32,11 @@ macro(gradus_group)
     endif()
 endmacro()
 
-# gradus_command_test(<name> COMMAND <word>... [ENVIRONMENT <name=value>...]) runs a command as the
-# test <group>.<name>. Exit status 77 means skipped, which GRADUS_STRICT counts as failed.
+# gradus_command_test(<name> [HARDWARE] COMMAND <word>... [ENVIRONMENT <name=value>...]) runs a
+# command as the test <group>.<name>. Exit status 77 means skipped, which GRADUS_STRICT counts as
+# failed. A HARDWARE test needs a real GPU: it has the label `gpu`, and may always be skipped.
 function(gradus_command_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "HARDWARE" "" "COMMAND;ENVIRONMENT")
     gradus_wants_programs()
     if(NOT wanted)
         return()
@@ -44,7 +45,10 @@ function(gradus_command_test name)
     add_test(NAME ${group}.${name} COMMAND ${arg_COMMAND})
     set_tests_properties(${group}.${name} PROPERTIES
         LABELS ${group} TIMEOUT 900 ENVIRONMENT "${arg_ENVIRONMENT}")
-    if(NOT GRADUS_STRICT)
+    if(arg_HARDWARE)
+        set_property(TEST ${group}.${name} APPEND PROPERTY LABELS gpu)
+    endif()
+    if(arg_HARDWARE OR NOT GRADUS_STRICT)
         set_tests_properties(${group}.${name} PROPERTIES SKIP_RETURN_CODE 77)
     endif()
 endfunction()

@@ -3,14 +3,10 @@
 // says why in `error`.
 #pragma once
 
-#include "base/error.h"
+#include "cuda/driver.h"
 #include "tensor/pool.h"
 
-#include <cuda.h>
 #include <stdint.h>
-
-// The driver's functions, found at run time: see driver.h.
-typedef struct gr_cuda_api gr_cuda_api;
 
 typedef struct gr_cuda_device {
     const gr_cuda_api *api;
@@ -29,6 +25,10 @@ typedef struct gr_cuda_device {
 gr_cuda_device *gr_cuda_open(const char *name, gr_error *error);
 void gr_cuda_close(gr_cuda_device *device);
 
+// Makes the device's context current in the calling thread. Every function here does that itself;
+// call it before using `api` directly.
+bool gr_cuda_enter(gr_cuda_device *device, gr_error *error);
+
 bool gr_cuda_synchronize(gr_cuda_device *device, gr_error *error);
 
 // ---- Memory. It is pooled, and may be released as soon as the last launch that uses it is queued.
@@ -41,7 +41,8 @@ typedef struct gr_cuda_buffer {
 gr_cuda_buffer *gr_cuda_allocate(gr_cuda_device *device, size_t bytes, gr_error *error);
 void gr_cuda_release(gr_cuda_device *device, gr_cuda_buffer *buffer); // NULL is fine
 
-// An upload has read its source when it returns, and a download has filled its target.
+// An upload has read its source when it returns, and does not wait for earlier kernels unless
+// megabytes of uploads are queued behind them. A download waits, and has filled its target.
 bool gr_cuda_upload(gr_cuda_device *device, CUdeviceptr target, const void *source, size_t bytes,
                     gr_error *error);
 bool gr_cuda_download(gr_cuda_device *device, void *target, CUdeviceptr source, size_t bytes,
@@ -60,7 +61,7 @@ typedef struct gr_cuda_grid {
     size_t shared_bytes;           // dynamic shared memory
 } gr_cuda_grid;
 
-// Queues a launch, having copied `argument`.
+// Queues a launch, having copied `argument`. A grid beyond the device's limits is an error.
 bool gr_cuda_launch(gr_cuda_device *device, const gr_cuda_kernel *kernel, gr_cuda_grid grid,
                     const void *argument, gr_error *error);
 

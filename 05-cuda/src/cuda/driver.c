@@ -1,0 +1,122 @@
+// Finds the driver's library, and fills the table of its functions.
+#include "cuda/driver.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define QUOTE(name) #name
+#define ENTRY(name) {QUOTE(name), offsetof(gr_cuda_api, name)},
+
+static const struct {
+    const char *name;
+    size_t offset;
+} functions[] = {GR_CUDA_FUNCTIONS(ENTRY)};
+
+static void *open_nvidia(gr_error *error) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        gr_fail(error, GR_DEVICE, "no NVIDIA driver was found (%s); gpusim:0 needs none",
+                dlerror());
+    return library;
+}
+
+// The folder of the file that holds this code: libgradus.so, or the program itself.
+static bool find_own_folder(char folder[PATH_MAX]) {
+    Dl_info ignored;
+    struct link_map *object;
+    if (!dladdr1(functions, &ignored, (void **)&object, RTLD_DL_LINKMAP) ||
+        !realpath(object->l_name[0] ? object->l_name : "/proc/self/exe", folder))
+        return false;
+    *strrchr(folder, '/') = '\0';
+    return true;
+}
+
+// No path is built in, so a build may be moved to another folder or machine.
+static void *open_gpusim(gr_error *error) {
+    char folder[PATH_MAX], path[PATH_MAX + 32];
+    if (!find_own_folder(folder)) {
+        gr_fail(error, GR_DEVICE, "cannot find the folder of this program, where gpusim is");
+        return NULL;
+    }
+    static const char *const places[] = {".", "../lib"};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        snprintf(path, sizeof path, "%s/%s/libgpusim.so", folder, places[i]);
+        void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        if (library)
+            return library;
+    }
+    gr_fail(error, GR_DEVICE, "gpusim was not found (%s); build the target `gpusim`", dlerror());
+    return NULL;
+}
+
+gr_cuda_function *gr_cuda_symbol(const gr_cuda_api *api, const char *name) {
+    void *address = dlsym(api->library, name);
+    gr_cuda_function *function; // ISO C has no cast from an object to a function
+    memcpy((void *)&function, (const void *)&address, sizeof function);
+    return function;
+}
+
+// A driver compiles the PTX of its own toolkit and of older ones. Asking now, not at the first
+// launch, lets `auto` pass on to a device that works.
+static bool check_version(gr_cuda_api *api, gr_error *error) {
+    CUresult (*get_version)(int *) = (CUresult(*)(int *))gr_cuda_symbol(api, "cuDriverGetVersion");
+    if (!get_version || get_version(&api->version) != CUDA_SUCCESS)
+        return gr_fail(error, GR_DEVICE, "the CUDA library that was found is not a working driver");
+    if (api->version >= CUDA_VERSION)
+        return true;
+    int major = api->version / 1000, minor = api->version % 1000 / 10;
+    return gr_fail(error, GR_DEVICE,
+                   "the driver is too old for this build's PTX: it supports CUDA %d.%d, and the "
+                   "PTX needs CUDA %d.%d%s; update the driver, or build with nvcc %d.%d",
+                   major, minor, CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10,
+                   CUDA_VERSION == 13000 ? " (driver 580 or later)" : "", major, minor);
+}
+
+static bool find_functions(gr_cuda_api *api, gr_error *error) {
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        gr_cuda_function *function = gr_cuda_symbol(api, functions[i].name);
+        if (!function)
+            return gr_fail(error, GR_DEVICE, "the driver lacks %s", functions[i].name);
+        memcpy((char *)api + functions[i].offset, (const void *)&function, sizeof function);
+    }
+    return true;
+}
+
+static bool find_devices(gr_cuda_api *api, gr_error *error) {
+    CUresult started = api->cuInit(0);
+    if (started != CUDA_ERROR_NO_DEVICE &&
+        !(gr_cuda_check(api, started, "cuInit", error) &&
+          GR_CUDA_CALL(api, error, cuDeviceGetCount, &api->device_count)))
+        return false;
+    return api->device_count > 0 || gr_fail(error, GR_DEVICE, "the driver finds no device");
+}
+
+bool gr_cuda_load(const char *family, gr_cuda_api *api, gr_error *error) {
+    *api = (gr_cuda_api){0};
+    api->library = strcmp(family, "gpusim") == 0 ? open_gpusim(error) : open_nvidia(error);
+    if (!api->library)
+        return false;
+    api->emulated = gr_cuda_symbol(api, "gpusimGetCounters") != NULL;
+    return check_version(api, error) && find_functions(api, error) && find_devices(api, error);
+}
+
+int gr_cuda_count_devices(const char *family, gr_error *reason) {
+    gr_cuda_api api;
+    return gr_cuda_load(family, &api, reason) ? api.device_count : 0;
+}
+
+bool gr_cuda_check(const gr_cuda_api *api, CUresult result, const char *what, gr_error *error) {
+    if (result == CUDA_SUCCESS)
+        return true;
+    const char *name = NULL, *words = NULL;
+    api->cuGetErrorName(result, &name);
+    api->cuGetErrorString(result, &words);
+    return gr_fail(error, result == CUDA_ERROR_OUT_OF_MEMORY ? GR_NO_MEMORY : GR_DEVICE,
+                   "%s failed: %s (%s, %d)", what, words ? words : "unknown error",
+                   name ? name : "no name", (int)result);
+}
