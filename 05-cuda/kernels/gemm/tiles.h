@@ -10,9 +10,9 @@ enum {
 
     // The top rung's two sizes. Small tiles keep every multiprocessor busy on a small product.
     GR_LARGE_ROWS = 128,
-    GR_LARGE_COLUMNS = 256,
+    GR_LARGE_COLUMNS = 128,
     GR_LARGE_DEPTH = 8,
-    GR_LARGE_THREADS = 256,
+    GR_LARGE_THREADS = 128,
     GR_SMALL_ROWS = 64,
     GR_SMALL_COLUMNS = 64,
     GR_SMALL_DEPTH = 16,

@@ -3,8 +3,8 @@
 
 struct large {
     static constexpr int rows = GR_LARGE_ROWS, columns = GR_LARGE_COLUMNS, depth = GR_LARGE_DEPTH;
-    static constexpr int threads = GR_LARGE_THREADS, blocks_at_once = 1;
-    static constexpr int thread_rows = 8, thread_columns = 16, lanes_down = 8;
+    static constexpr int threads = GR_LARGE_THREADS, blocks_at_once = 2;
+    static constexpr int thread_rows = 16, thread_columns = 8, lanes_down = 4;
 };
 
 struct small {

@@ -87,6 +87,21 @@ __device__ inline void read_fragment(float (&to)[count], const float *from) {
         *(float4 *)&to[i] = *(const float4 *)(from + i / 4 * spacing);
 }
 
+// To and fro along the rows, so that each multiplication shares an operand with the one before it,
+// which the hardware then need not fetch from the registers again.
+template <int rows, int columns>
+__device__ inline void add_outer_product(float (&sums)[rows][columns], const float (&a)[rows],
+                                         const float (&b)[columns]) {
+#pragma unroll
+    for (int i = 0; i < rows; i++) {
+#pragma unroll
+        for (int step = 0; step < columns; step++) {
+            int j = i % 2 ? columns - 1 - step : step;
+            sums[i][j] += a[i] * b[j];
+        }
+    }
+}
+
 template <typename shape, bool a_along_k, bool b_along_k>
 __device__ inline void multiply_tile(const gr_cuda_product &p) {
     constexpr int depth = shape::depth, rows = shape::thread_rows, columns = shape::thread_columns;
@@ -139,11 +154,7 @@ __device__ inline void multiply_tile(const gr_cuda_product &p) {
             int next = (k + 1) % depth;
             read_fragment<rows, 4 * lanes_down>(a[next % 2], &a_tiles[now][next][y]);
             read_fragment<columns, 4 * lanes_across>(b[next % 2], &b_tiles[now][next][x]);
-#pragma unroll
-            for (int i = 0; i < rows; i++)
-#pragma unroll
-                for (int j = 0; j < columns; j++)
-                    sums[i][j] += a[k % 2][i] * b[k % 2][j];
+            add_outer_product(sums, a[k % 2], b[k % 2]);
         }
     } while (k_left > 0);
 

@@ -90,13 +90,13 @@ static int64_t tile_count(const gr_cuda_product *p, const tiling *tiles) {
 }
 
 // The blocks run in waves, and the last wave takes as long as a full one. So count each
-// multiprocessor's work, padding and all; a small tile costs half as much again for each result.
+// multiprocessor's work, padding and all; a small tile costs about 1.3 times as much per result.
 static const tiling *choose_tiles(const gr_cuda_device *device, const gr_cuda_product *p) {
     int64_t large = gr_divide_up(tile_count(p, &large_tiles), device->multiprocessors) *
                     large_tiles.rows * large_tiles.columns;
     int64_t small = gr_divide_up(tile_count(p, &small_tiles), device->multiprocessors) *
                     small_tiles.rows * small_tiles.columns;
-    return 2 * large <= 3 * small ? &large_tiles : &small_tiles;
+    return 10 * large <= 13 * small ? &large_tiles : &small_tiles;
 }
 
 static bool launch_tiles(gr_cuda_device *device, const gr_cuda_product *p, const tiling *tiles,
