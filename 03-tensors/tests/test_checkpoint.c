@@ -97,7 +97,8 @@ static void format_version_1_opens(void **state) {
     (void)state;
     run whole = start(ADAMW_IN_F16, 1, 5), resumed = start(ADAMW_IN_F16, 2, 5);
     int64_t place = 0;
-    gr_checkpoint_load(resumed.optimizer, GR_SAMPLE_DIR "/checkpoint-v1.safetensors", &place);
+    gr_checkpoint_load(resumed.optimizer,
+                       gr_source_path(GR_SAMPLE_DIR "/checkpoint-v1.safetensors"), &place);
     assert_int_equal(place, 9);
     train(&whole, 0, 12);
     train(&resumed, place, 12);

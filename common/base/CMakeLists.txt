@@ -13,6 +13,7 @@ target_link_libraries(gradus_base PUBLIC m)
 
 if(TARGET gradus_package::cmocka)
     add_library(gradus_testing STATIC testing.c)
+    target_compile_definitions(gradus_testing PRIVATE GR_ROOT="${GRADUS_ROOT}")
     target_link_libraries(gradus_testing PUBLIC gradus_base gradus_package::cmocka)
 endif()
 

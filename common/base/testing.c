@@ -1,8 +1,11 @@
-// Assertions for tests.
+// Assertions for tests, and the place of their files.
 #include "base/testing.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_close(double got, double expected, double tolerance) {
@@ -26,4 +29,14 @@ void gr_assert_contains(const char *text, const char *part, const char *file, in
         return;
     print_error("\"%s\" does not contain \"%s\"\n", text ? text : "(null)", part);
     _fail(file, line);
+}
+
+const char *gr_source_path(const char *path) {
+    static char moved[PATH_MAX];
+    const char *root = getenv("GRADUS_SOURCE_DIR");
+    size_t length = strlen(GR_ROOT);
+    if (!root || strncmp(path, GR_ROOT, length) != 0)
+        return path;
+    snprintf(moved, sizeof moved, "%s%s", root, path + length);
+    return moved;
 }

@@ -21,3 +21,7 @@ enum { GR_TEST_SKIPPED = 77 }; // the exit status that ctest reports as skipped
 void gr_assert_close(double got, double expected, double tolerance, const char *what,
                      const char *file, int line);
 void gr_assert_contains(const char *text, const char *part, const char *file, int line);
+
+// Where a file of the source tree, whose path was compiled in, lies now: GRADUS_SOURCE_DIR in the
+// environment names a tree that has moved. The result lasts until the next call.
+const char *gr_source_path(const char *path);

@@ -10,6 +10,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/Packages.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Tables.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Chapter.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Programs.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/GpuCheck.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Library.cmake")
 
 foreach(part base data harness peers scripts)
@@ -19,3 +20,4 @@ endforeach()
 # These hold every chapter of the build, so they wait until the last one has been declared.
 cmake_language(DEFER CALL gradus_add_library)
 cmake_language(DEFER CALL gradus_add_harness_programs)
+cmake_language(DEFER CALL gradus_add_gpu_check)

@@ -43,6 +43,7 @@ function(gradus_command_test name)
     endif()
     gradus_group()
     add_test(NAME ${group}.${name} COMMAND ${arg_COMMAND})
+    gradus_offer_gpu_test(${group}.${name} ${arg_COMMAND})
     set_tests_properties(${group}.${name} PROPERTIES
         LABELS ${group} TIMEOUT 900 ENVIRONMENT "${arg_ENVIRONMENT}")
     if(arg_HARDWARE)

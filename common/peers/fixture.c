@@ -33,7 +33,7 @@ static bool parse_array(char *line, gr_fixture_array *array) {
 
 gr_fixture gr_fixture_open(const char *path) {
     gr_fixture fixture = {0};
-    FILE *file = fopen(path, "r");
+    FILE *file = fopen(gr_source_path(path), "r");
     if (!file) {
         fail_msg("cannot open %s", path);
         return fixture;
