@@ -13,23 +13,35 @@ set(GRADUS_KERNEL_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels"
     "${GRADUS_ROOT}/03-tensors/include" "${GRADUS_ROOT}/03-tensors/src")
 
 gradus_embed_kernels(ptx
+    kernels/backend/indexed.cu
+    kernels/backend/map.cu
+    kernels/backend/reduce.cu
     kernels/gemm/pack.cu
     kernels/gemm/skinny.cu
     kernels/gemm/warp_tiles.cu
 )
 gradus_chapter(
     SOURCES
+        src/cuda/backend.c
         src/cuda/device.c
         src/cuda/driver.c
+        src/cuda/indexed.c
         src/cuda/launch.c
+        src/cuda/map.c
         src/cuda/memory.c
+        src/cuda/plan.c
+        src/cuda/reduce.c
         src/gemm/matmul.c
         src/gemm/product.c
         ${ptx}
     NEEDS 04-simd-gemm
     LINK gradus_package::cuda ${CMAKE_DL_LIBS}
+    DRIVERS gr_cuda_driver gr_gpusim_driver
 )
 target_include_directories(gradus_05 PUBLIC kernels)
+if(TARGET gpusim)
+    add_dependencies(gradus_05 gpusim) # opened at run time, never linked
+endif()
 
 # The ladders are for learning and measuring, so they are not part of the library.
 gradus_embed_kernels(ladder_ptx

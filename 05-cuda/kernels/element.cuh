@@ -1,4 +1,4 @@
-// Loading and storing real elements of any type, as tensor/element.h defines it for the host.
+// Loading and storing elements of any type, as tensor/element.h defines it for the host.
 #pragma once
 
 #include <gradus/types.h>
@@ -30,6 +30,44 @@ __device__ inline float load_real(const void *array, gr_dtype dtype, int64_t ind
         return ((const float *)array)[index];
     uint16_t bits = ((const uint16_t *)array)[index];
     return dtype == GR_F16 ? f16_to_f32(bits) : bf16_to_f32(bits);
+}
+
+__device__ inline int64_t load_integer(const void *array, gr_dtype dtype, int64_t index) {
+    if (dtype == GR_I32)
+        return ((const int32_t *)array)[index];
+    return dtype == GR_U8 ? ((const uint8_t *)array)[index] : ((const int64_t *)array)[index];
+}
+
+// For kernels that are templates over their arithmetic: float or int64_t.
+template <typename T> __device__ T load(const void *array, gr_dtype dtype, int64_t index) {
+    if constexpr (sizeof(T) == sizeof(float))
+        return load_real(array, dtype, index);
+    else
+        return load_integer(array, dtype, index);
+}
+
+__device__ inline int64_t to_integer(int64_t value) {
+    return value;
+}
+
+__device__ inline int64_t to_integer(float value) {
+    return value == value ? __float2ll_rz(value) : 0; // the instruction clamps
+}
+
+// Either arithmetic may be stored to any type.
+template <typename T> __device__ void store(void *array, gr_dtype dtype, int64_t index, T value) {
+    if (dtype == GR_F32)
+        ((float *)array)[index] = (float)value;
+    else if (dtype == GR_F16)
+        ((uint16_t *)array)[index] = f32_to_f16((float)value);
+    else if (dtype == GR_BF16)
+        ((uint16_t *)array)[index] = f32_to_bf16((float)value);
+    else if (dtype == GR_I32)
+        ((int32_t *)array)[index] = (int32_t)to_integer(value);
+    else if (dtype == GR_U8)
+        ((uint8_t *)array)[index] = (uint8_t)to_integer(value);
+    else
+        ((int64_t *)array)[index] = to_integer(value);
 }
 
 __device__ inline float round_to_precision(float value, gr_precision precision) {

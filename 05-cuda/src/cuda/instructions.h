@@ -6,3 +6,7 @@
 #include "tensor/instruction.h"
 
 bool gr_cuda_map(gr_cuda_device *device, const gr_instruction *instruction, gr_error *error);
+bool gr_cuda_reduce(gr_cuda_device *device, const gr_instruction *instruction, gr_error *error);
+bool gr_cuda_gather(gr_cuda_device *device, const gr_instruction *instruction, gr_error *error);
+bool gr_cuda_scatter_add(gr_cuda_device *device, const gr_instruction *instruction,
+                         gr_error *error);
