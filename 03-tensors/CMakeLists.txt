@@ -108,11 +108,5 @@ gradus_command_test(char_gpt COMMAND "${CMAKE_COMMAND}" -DPROGRAM=$<TARGET_FILE:
     -P "${CMAKE_CURRENT_SOURCE_DIR}/tests/char_gpt.cmake")
 gradus_test(corpus SOURCES examples/corpus.c)
 
-include(tests/PyTorch.cmake)
-gradus_pytorch_test(ref)
-
 include(tests/Tests.cmake)
-
-include(tests/Gpt.cmake)
-gradus_gpt_test(gpt DEVICE ref)
 include(tests/Files.cmake)

@@ -113,6 +113,4 @@ gradus_test(ladder SOURCES tests/product.c LINK gradus_04_stage)
 include(tests/Cpu.cmake)
 include(tests/Kernels.cmake)
 
-gradus_pytorch_test(cpu)
-gradus_gpt_test(gpt DEVICE cpu)
-gradus_checkpoint_test(cpu)
+gradus_device_tests(cpu SUITES pytorch gpt checkpoint) # Cpu.cmake runs the conformance suite

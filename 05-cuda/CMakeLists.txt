@@ -53,3 +53,5 @@ gradus_embed_kernels(ladder_ptx
 )
 add_library(gradus_05_ladders STATIC src/ladder/gemm_ladder.c ${ladder_ptx})
 target_link_libraries(gradus_05_ladders PUBLIC gradus_05)
+
+include(tests/Backend.cmake)

@@ -1,4 +1,5 @@
 // Saved weights and checkpoints, on the device that the argument names.
+#include "probe.h"
 #include "support.h"
 
 #include "base/alloc.h"
@@ -168,6 +169,9 @@ static void a_file_that_does_not_fit_changes_nothing(void **state) {
 int main(int argc, char **argv) {
     if (argc > 1)
         device = argv[1];
+    probe found = probe_device(device);
+    if (found.exit_status != 0)
+        return found.exit_status;
     snprintf(path, sizeof path, "checkpoint-%ld.safetensors", (long)getpid());
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resumed_run_ends_bit_equal),

@@ -1,7 +1,8 @@
 // Holds the engine to the values and gradients that PyTorch gives, on the device named in the first
-// argument. A second argument, "f32", leaves out f64 for a device that does not offer it.
+// argument. f64 is left out on a device that does not offer it.
 #include "base/testing.h"
 #include "peers/fixture.h"
+#include "probe.h"
 
 #include <gradus/autograd.h>
 #include <gradus/layers.h>
@@ -337,7 +338,10 @@ static void test_f64(void **state) {
 int main(int argc, char **argv) {
     if (argc > 1)
         device = argv[1];
-    if (argc > 2 && strcmp(argv[2], "f32") == 0)
+    probe found = probe_device(device);
+    if (found.exit_status != 0)
+        return found.exit_status;
+    if (!found.has_f64)
         cmocka_set_skip_filter("test_f64");
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_f32), cmocka_unit_test(test_f64)};
     return cmocka_run_group_tests(tests, NULL, NULL);

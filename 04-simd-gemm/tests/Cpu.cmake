@@ -22,7 +22,7 @@ elseif(isa_kernels AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 foreach(isa IN LISTS sets)
-    gradus_conformance_test(conformance_${isa} DEVICE cpu ENVIRONMENT GRADUS_ISA=${isa})
+    gradus_device_tests(cpu SUITES conformance SUFFIX _${isa} ENVIRONMENT GRADUS_ISA=${isa})
 endforeach()
 list(POP_BACK sets) # the best, which the test `cpu` has used
 foreach(isa IN LISTS sets)

@@ -1,9 +1,8 @@
 // Runs the tests of the transformer's layers on the device named in the first argument. A second
 // argument is a pattern that chooses among them.
 #include "base/alloc.h"
+#include "probe.h"
 #include "suite.h"
-
-#include <string.h>
 
 static const char *device = "ref";
 
@@ -75,14 +74,8 @@ int main(int argc, char **argv) {
         device = argv[1];
     if (argc > 2)
         cmocka_set_test_filter(argv[2]);
-    gr_context *trial = gr_open(device);
-    gr_status status = gr_synchronize(trial);
-    // A name that no driver knows is a mistake, which a skip would hide.
-    bool absent = status == GR_DEVICE && !strstr(gr_error_message(trial), "unknown device");
-    if (status != GR_OK)
-        fprintf(stderr, "%s%s\n", absent ? "skipped: " : "", gr_error_message(trial));
-    gr_close(trial);
-    if (status != GR_OK)
-        return absent ? GR_TEST_SKIPPED : 1;
+    probe found = probe_device(device);
+    if (found.exit_status != 0)
+        return found.exit_status;
     return check_layers() + check_pytorch() + check_decoding() + check_lora() != 0;
 }

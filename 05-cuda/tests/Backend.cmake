@@ -1,0 +1,3 @@
+# Tests the `cuda` back end on gpusim, and on a real GPU where there is one.
+gradus_device_tests(gpusim:0 SUFFIX _gpusim)
+gradus_device_tests(cuda:0 SUFFIX _cuda HARDWARE)
