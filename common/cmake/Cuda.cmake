@@ -2,23 +2,59 @@
 # Only nvcc and the headers are needed: the driver is opened at run time.
 include_guard(GLOBAL)
 
-find_program(GRADUS_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
-    PATHS /usr/local/cuda)
-set(GRADUS_CUDA_ADVICE "install nvcc 12 or 13; `common/course test 05` does, and needs no GPU"
-    CACHE INTERNAL "")
-
-if(GRADUS_NVCC)
-    get_filename_component(toolkit "${GRADUS_NVCC}" REALPATH)
-    get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
-    file(GLOB targets "${toolkit}/targets/*/include")
-    find_path(GRADUS_CUDA_INCLUDE cuda.h HINTS "${toolkit}/include" ${targets})
-    find_program(GRADUS_PTXAS ptxas HINTS "${toolkit}/bin")
-    execute_process(COMMAND "${GRADUS_NVCC}" --version OUTPUT_VARIABLE banner)
-    if(banner MATCHES " V([0-9.]+)")
-        set_property(GLOBAL PROPERTY GRADUS_NVCC_VERSION ${CMAKE_MATCH_1})
+# Sets GRADUS_NVCC, GRADUS_PTXAS and GRADUS_CUDA_INCLUDE, and GRADUS_CUDA_ADVICE, which is empty if
+# they work. -DGRADUS_NVCC=PATH chooses a toolkit, and -DGRADUS_NVCC=OFF none.
+function(gradus_find_cuda)
+    set(GRADUS_CUDA_ADVICE "install nvcc 12 or 13; `common/course test 05` does, and needs no GPU"
+        CACHE INTERNAL "")
+    if(GRADUS_NVCC AND NOT EXISTS "${GRADUS_NVCC}")
+        unset(GRADUS_NVCC CACHE)
     endif()
-endif()
-if(GRADUS_NVCC AND GRADUS_CUDA_INCLUDE)
+    set(usual /usr/local/cuda)
+    if(NOT "$ENV{CUDA_HOME}" STREQUAL "")
+        set(usual "")
+    endif()
+    find_program(GRADUS_NVCC nvcc HINTS ENV CUDA_HOME PATHS ${usual} PATH_SUFFIXES bin
+        NO_CMAKE_SYSTEM_PATH)
+    if(NOT GRADUS_NVCC)
+        return()
+    endif()
+
+    execute_process(COMMAND "${GRADUS_NVCC}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
+    if(NOT banner MATCHES " V([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12)
+        return()
+    endif()
+    set(version ${CMAKE_MATCH_1})
+
+    # Each toolkit is tried once, and brings its own headers and assembler.
+    if(NOT GRADUS_WORKING_NVCC STREQUAL "${GRADUS_NVCC} ${version}")
+        unset(GRADUS_CUDA_INCLUDE CACHE)
+        unset(GRADUS_PTXAS CACHE)
+        get_filename_component(toolkit "${GRADUS_NVCC}" REALPATH)
+        get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
+        file(GLOB targets "${toolkit}/targets/*/include")
+        find_path(GRADUS_CUDA_INCLUDE cuda.h HINTS "${toolkit}/include" ${targets})
+        find_program(GRADUS_PTXAS ptxas HINTS "${toolkit}/bin")
+
+        set(trial "${GRADUS_TOP_BINARY_DIR}/CMakeFiles/nvcc_trial")
+        file(WRITE "${trial}.cu" "__global__ void nothing() {}\n")
+        execute_process(COMMAND "${GRADUS_NVCC}" -ptx -arch=compute_75 "${trial}.cu" -o "${trial}.ptx"
+            RESULT_VARIABLE failed OUTPUT_FILE "${trial}.log" ERROR_FILE "${trial}.log")
+        if(failed OR NOT GRADUS_CUDA_INCLUDE)
+            set(GRADUS_CUDA_ADVICE
+                "${GRADUS_NVCC} needs cuda.h and a g++ that it supports; see ${trial}.log"
+                CACHE INTERNAL "")
+            unset(GRADUS_WORKING_NVCC CACHE)
+            return()
+        endif()
+        set(GRADUS_WORKING_NVCC "${GRADUS_NVCC} ${version}" CACHE INTERNAL "")
+    endif()
+    set(GRADUS_CUDA_ADVICE "" CACHE INTERNAL "")
+    set_property(GLOBAL PROPERTY GRADUS_NVCC_VERSION ${version})
+endfunction()
+
+gradus_find_cuda()
+if(NOT GRADUS_CUDA_ADVICE)
     add_library(gradus_package::cuda INTERFACE IMPORTED GLOBAL)
     set_target_properties(gradus_package::cuda PROPERTIES
         INTERFACE_INCLUDE_DIRECTORIES "${GRADUS_CUDA_INCLUDE}")
@@ -41,8 +77,8 @@ function(gradus_ptx output source)
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/ptx")
     list(TRANSFORM GRADUS_KERNEL_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(OUTPUT "${ptx}"
-        COMMAND "${GRADUS_NVCC}" -ptx -std=c++17 -lineinfo -arch=compute_${arg_ARCH} ${arg_OPTIONS}
-            ${includes} -MD -MF "${ptx}.d"
+        COMMAND $ENV{GRADUS_NVCC_LAUNCHER} "${GRADUS_NVCC}" -ptx -std=c++17 -lineinfo
+            -arch=compute_${arg_ARCH} ${arg_OPTIONS} ${includes} -MD -MF "${ptx}.d"
             "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${ptx}"
         DEPENDS "${source}" DEPFILE "${ptx}.d" VERBATIM COMMENT "Compiling ${source} to PTX")
     set(${output} "${ptx}" PARENT_SCOPE)

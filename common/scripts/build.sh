@@ -18,6 +18,7 @@ configure() {
         fail "cannot write to $build_dir; set GRADUS_BUILD_DIR to a folder of yours"
     fi
 
+    [[ -z $own_nvcc ]] || options+=("-DGRADUS_NVCC=$own_nvcc")
     if [[ ! -f $build_dir/CMakeCache.txt ]]; then
         if [[ -z ${CMAKE_GENERATOR:-} ]] && has_command ninja; then
             options+=(-G Ninja)

@@ -11,7 +11,41 @@ describe_machine() {
     echo "Chapters   ${chapter:-$(chapters | xargs)}"
 }
 
-# Fails if nothing could be built or, under --strict, if any package is missing.
+# row <state> <what> <remark>
+row() {
+    printf '  %-8s %-23s %s\n' "$@"
+}
+
+describe_nvidia_driver() {
+    local line cards=0
+    if [[ -z $driver_cuda ]]; then
+        row absent "NVIDIA driver" "only for a real card: install your system's package of it"
+    elif is_newer 12.0 "$driver_cuda"; then
+        row OLD "NVIDIA driver" "it takes CUDA up to $driver_cuda; update it to 525 or later"
+    else
+        row found "NVIDIA driver" "it takes CUDA up to $driver_cuda"
+    fi
+    while IFS= read -r line; do
+        [[ $line == *,* ]] || continue
+        row found "cuda:$cards" "${line%,*}, driver${line##*,}"
+        cards=$((cards + 1))
+    done < <(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null)
+    ((cards)) || row absent cuda:0 "nvidia-smi shows no card; gpusim:0 runs the same kernels without one"
+}
+
+# Fails if there is no nvcc.
+describe_cuda() {
+    find_nvcc
+    if [[ -z $nvcc_fault ]]; then
+        row found nvcc "CUDA $(nvcc_version "$nvcc"), $nvcc"
+    else
+        row MISSING nvcc "$nvcc_fault; $(nvcc_advice)"
+    fi
+    describe_nvidia_driver
+    [[ -z $nvcc_fault ]]
+}
+
+# Fails if nothing could be built or, under --strict, if any package or nvcc is missing.
 course_doctor() {
     local use package probe purpose state missing=() status=0
     describe_machine
@@ -25,14 +59,17 @@ course_doctor() {
                 status=1
             fi
         fi
-        printf '  %-8s %-23s %s\n' "$state" "$package" "$purpose"
+        row "$state" "$package" "$purpose"
     done < <(package_rows essential build bench test)
+    if covers_chapter "$CUDA_CHAPTERS" && ! describe_cuda && $strict; then
+        status=1
+    fi
     echo
 
     if ((${#missing[@]})); then
         echo "To get what is missing, $(install_advice "${missing[@]}")"
     else
-        echo "Nothing is missing."
+        echo "No package is missing."
     fi
     if has_peers; then
         echo "The peers' Python is $peers_environment/bin/python"

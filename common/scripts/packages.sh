@@ -20,12 +20,14 @@ covers_chapter() {
 
 # package_rows <use>... prints "use package probe purpose" for each package that applies here.
 package_rows() {
-    local pattern use rest machine
+    local pattern use package rest machine seen=' '
     machine=$(uname -m)
-    while read -r pattern use rest; do
+    while read -r pattern use package rest; do
         use=${use%"/$machine"}
-        if [[ $pattern != '#'* && " $* " == *" $use "* ]] && covers_chapter "$pattern"; then
-            echo "$use $rest"
+        [[ $pattern != '#'* && " $* " == *" $use "* && $seen != *" $package "* ]] || continue
+        if covers_chapter "$pattern"; then
+            echo "$use $package $rest"
+            seen+="$package "
         fi
     done <"$root/common/scripts/packages.txt"
 }

@@ -5,6 +5,12 @@ name=${0##*/}
 case $name in
 id) echo "${MOCK_USER_ID:-0}" && exit ;;
 uname) echo "${MOCK_MACHINE:-x86_64}" && exit ;;
+nvidia-smi)
+    [[ -n ${MOCK_DRIVER:-} ]] || { echo "NVIDIA-SMI has failed" && exit 9; }
+    (($#)) && echo "A Card, 555.42" || echo "| Driver Version: 555.42   CUDA Version: $MOCK_DRIVER |"
+    exit
+    ;;
+nvcc) echo "Cuda compilation tools, release ${MOCK_NVCC:-13.0}, V0" && exit ;;
 dpkg-query) grep -q -x -F -e "${*: -1}" "$MOCK/installed" && echo installed && exit || exit 1 ;;
 esac
 echo "$name $*" >>"$MOCK/calls"
@@ -26,8 +32,9 @@ case "$name $*" in
 'apt-get '*' install '*) echo "noise from apt" && printf '%s\n' "$@" >>"$MOCK/installed" ;;
 'cmake -S '*) echo "-- Gradus: skipping chapter 05-cuda: install nvcc" ;;
 'cmake --build '*) echo "noise from the build" && provide "$2/bin" gradus-compare gradus-bench ;;
-'micromamba create '*) provide "$5/bin" python pip && mkdir "$5/conda-meta" ;;
-'python3 -m venv '*) provide "$4/bin" python pip && : >"$4/pyvenv.cfg" ;;
+'micromamba create '*) provide "$5/bin" python pip nvcc && mkdir "$5/conda-meta" ;;
+'python3 -m venv '*) provide "${*: -1}/bin" python pip && : >"${*: -1}/pyvenv.cfg" ;;
+'python -m pip '*nvidia-cuda-nvcc*) provide "$9/nvidia/cu13/bin" nvcc ;;
 'gradus-bench '*--benchmark_out=*) draft=${*: -2:1} && echo results >"${draft#*=}" ;;
 gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo ;;
 esac

@@ -9,8 +9,8 @@ export MOCK=$scratch/system
 tree="$MOCK/the course"
 
 mkdir "$scratch/tools"
-for tool in bash basename cat cp dirname echo env grep ln mkdir mktemp nproc readlink rm sed tail \
-    true xargs; do
+for tool in bash basename cat cp dirname echo env grep ln mkdir mktemp mv nproc readlink rm sed \
+    tail true xargs; do
     ln -s "$(type -P "$tool")" "$scratch/tools/$tool"
 done
 
@@ -27,17 +27,18 @@ new_system() {
     mkdir -p "$MOCK"/{bin,work} "$tree"/{01-scalar-autograd,04-simd-gemm,common/peers}
     install -m 755 "$common/scripts/tests/mock.sh" "$MOCK/mock"
     cp -r "$common/course" "$common/scripts" "$tree/common"
+    cp "$common/scripts/tests/packages.txt" "$tree/common/scripts"
     cp "$common"/peers/*.txt "$tree/common/peers"
     touch "$tree/common/peers/check_one.py"
     printf '%s\n' cmake make gcc libc6-dev >"$MOCK/installed"
-    add_programs id uname dpkg-query apt-get sudo cmake ctest python3
+    add_programs id uname dpkg-query apt-get sudo cmake ctest python3 nvidia-smi
 }
 
 # course <status> [NAME=value]... <argument>... runs it from another folder, with no terminal, or
 # on one where the user types $TYPED.
 course() {
     local wanted=$1 status=0 line=(env -i "PATH=$MOCK/bin:$scratch/tools" "MOCK=$MOCK"
-        "TMPDIR=$MOCK" "XDG_CACHE_HOME=$MOCK/cache")
+        "TMPDIR=$MOCK" "XDG_CACHE_HOME=$MOCK/cache" "CUDA_HOME=$MOCK/cuda")
     shift
     while [[ ${1:-} == MOCK_*=* ]]; do
         line+=("$1")
@@ -72,9 +73,9 @@ lacks() {
 test_root_installs_what_is_missing_once() {
     : >"$MOCK/installed"
     course 0 run
-    has err 'installing with apt-get: make gcc libc6-dev zlib1g-dev libjansson-dev$'
+    has err 'installing with apt-get: make gcc libc6-dev zlib1g-dev$'
     has calls '^apt-get .* update$'
-    has calls '^apt-get .* install -y .* zlib1g-dev libjansson-dev$'
+    has calls '^apt-get .* install -y .* zlib1g-dev$'
     lacks calls sudo
     course 0 run
     lacks calls apt-get
@@ -122,7 +123,7 @@ test_sudo_asks_first_on_a_terminal() {
     has err 'install zlib1g-dev with sudo apt-get\? \[Y/n\]'
     lacks calls 'sudo|apt-get'
     TYPED=y course 0 MOCK_USER_ID=1000 run
-    has calls '^sudo env .* install -y .* zlib1g-dev libjansson-dev$'
+    has calls '^sudo env .* install -y .* zlib1g-dev$'
 }
 
 test_nothing_prompts_without_a_terminal() {
@@ -171,7 +172,8 @@ test_strict_reaches_cmake_and_the_program() {
 
 test_wrong_usage_changes_nothing() {
     local line words
-    for line in '' fly 'test 09' 'test 01 04' 'test --data x' 'run --data' 'run --json --strict'; do
+    for line in '' fly 'test 09' 'test 01 04' 'test --data x' 'run --data' 'run --json --strict' \
+        'gpu-check --stress soon' 'gpu-check 04' 'gpu-check --bundle a --device cuda:0'; do
         read -r -a words <<<"$line"
         course 2 "${words[@]}"
         has err 'common/course'
@@ -226,6 +228,71 @@ test_a_skipped_peer_check_is_not_a_pass() {
     course 1 'MOCK_FAILS=python -B*' MOCK_STATUS=77 test --peers --strict
     course 1 'MOCK_FAILS=python -B*' test --peers
     has out 'check_one.py: FAILED'
+}
+
+test_nvcc_comes_from_conda_once_and_only_for_cuda() {
+    add_programs micromamba
+    mkdir "$tree/05-cuda"
+    course 0 test 04
+    lacks calls 'micromamba|NVCC'
+    course 0 test 05
+    has err 'CUDA 13.0 from conda-forge .* MB to download'
+    has calls 'micromamba create .* cuda-version>=13,<=13.0 '
+    has calls 'DGRADUS_NVCC=.*/cache/gradus/cuda-13.0/bin/nvcc'
+    course 0 run
+    lacks calls micromamba
+    has calls 'DGRADUS_NVCC=.*/cuda-13.0/'
+}
+
+test_nvcc_comes_from_wheels_without_conda() {
+    mkdir "$tree/05-cuda"
+    course 0 MOCK_DRIVER=12.4 run
+    has err 'PyPI has no nvcc for CUDA 12'
+    lacks calls 'pip|NVCC'
+    course 0 MOCK_DRIVER=13.2 run
+    has calls 'pip install .* nvidia-cuda-nvcc==13.0'
+    has calls 'DGRADUS_NVCC=.*/cuda-13.0/bin/nvcc'
+}
+
+test_nvcc_must_suit_the_driver() {
+    add_programs micromamba nvcc
+    mkdir "$tree/05-cuda"
+    course 0 MOCK_DRIVER=12.10 MOCK_NVCC=12.9 run
+    lacks calls 'micromamba|NVCC'
+    course 0 MOCK_DRIVER=12.4 MOCK_NVCC=12.6 run
+    has err 'CUDA 12.6, too new for the driver, which takes up to 12.4'
+    has calls 'cuda-version>=12,<=12.4 '
+    has calls 'DGRADUS_NVCC=.*/cuda-12.4/'
+    course 0 MOCK_NVCC=11.8 run --no-install
+    has err 'older than CUDA 12'
+}
+
+test_the_other_chapters_run_without_nvcc() {
+    add_programs micromamba
+    mkdir "$tree/05-cuda"
+    course 0 run --no-install
+    has err "there is no nvcc; 'common/course test 05' installs"
+    lacks calls micromamba
+    course 0 'MOCK_FAILS=micromamba*' run
+    has err 'could not install nvcc; the reason is in .*log'
+    lacks err broke
+    lacks calls NVCC
+    has calls '^gradus-compare'
+}
+
+test_doctor_shows_nvcc_the_driver_and_the_cards() {
+    mkdir "$tree/05-cuda"
+    course 0 doctor
+    has out 'MISSING +nvcc .* from PyPI'
+    has out 'absent +NVIDIA driver'
+    has out 'absent +cuda:0 .*gpusim:0'
+    add_programs nvcc
+    course 0 MOCK_DRIVER=13.0 doctor
+    has out 'found +nvcc +CUDA 13.0'
+    has out 'found +cuda:0 +A Card, driver 555.42'
+    course 0 MOCK_DRIVER=11.4 doctor
+    has out 'OLD +NVIDIA driver'
+    lacks calls .
 }
 
 status=0
