@@ -54,6 +54,17 @@ function(gradus_command_test name)
     endif()
 endfunction()
 
+# gradus_slow_tests(<name>...) labels tests of this folder as slow. `course test --quick` leaves them
+# out, and CI runs them in one of its builds only.
+function(gradus_slow_tests)
+    gradus_group()
+    foreach(name IN LISTS ARGN)
+        if(TEST ${group}.${name})
+            set_property(TEST ${group}.${name} APPEND PROPERTY LABELS slow)
+        endif()
+    endforeach()
+endfunction()
+
 # gradus_test(<name> [SOURCES <file>...] [LINK <target>...] [ARGS <word>...]
 #             [ENVIRONMENT <name=value>...])
 # builds tests/test_<name>.c with cmocka as test_<group>_<name>, and runs it. GR_SOURCE_DIR is the

@@ -5,7 +5,7 @@ CUDA_CHAPTERS='0[578]'
 CUDA_DEFAULT=13.0
 CUDA_WHEELS=('nvidia-cuda-nvcc==13.0.*' 'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*'
     'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*')
-CUDA_SIZE='about 100 MB to download and 500 MB on disk'
+CUDA_SIZE='about 100 MB to download and up to 410 MB on disk'
 
 # is_newer <version> <version>, each as 12.4.
 is_newer() {
