@@ -55,3 +55,10 @@ add_library(gradus_05_ladders STATIC src/ladder/gemm_ladder.c ${ladder_ptx})
 target_link_libraries(gradus_05_ladders PUBLIC gradus_05)
 
 include(tests/Backend.cmake)
+
+gradus_test(product ARGS gpusim:0)
+if(TARGET test_05_product)
+    gradus_command_test(product_cuda COMMAND test_05_product cuda:0 HARDWARE)
+    gradus_sanitize_gpu_tests(product_cuda)
+endif()
+gradus_test(ladder_counters LINK gradus_05_ladders gpusim_core)
