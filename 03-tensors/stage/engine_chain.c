@@ -73,7 +73,9 @@ static gr_tensor *upload(gr_context *context, gr_dtype dtype, gr_shape shape, co
 }
 
 static chain_job open_chain(const char *device, gr_dtype dtype, const gr_chain_problem *problem) {
-    chain_job self = {{run, fetch, destroy}, *problem, .context = gr_open(device)};
+    chain_job self = {.job = {.run = run, .fetch = fetch, .destroy = destroy},
+                      .problem = *problem,
+                      .context = gr_open(device)};
     gr_shape whole = GR_SHAPE(problem->rows, problem->columns), row = GR_SHAPE(problem->columns);
     for (int i = 0; i < GR_MAX_CHAIN_INPUTS && problem->inputs[i]; i++) {
         gr_shape shape = i > 0 && problem->kind == GR_CHAIN_LAYER_NORM ? row : whole;

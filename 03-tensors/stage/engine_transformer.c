@@ -54,7 +54,9 @@ static void destroy(gr_job *job) {
 static transformer_job open_model(const char *device, gr_dtype dtype,
                                   const gr_transformer_problem *problem, const void *parameters) {
     const gr_transformer_shape *shape = &problem->shape;
-    transformer_job self = {{run, fetch, destroy}, *problem, .context = gr_open(device)};
+    transformer_job self = {.job = {.run = run, .fetch = fetch, .destroy = destroy},
+                            .problem = *problem,
+                            .context = gr_open(device)};
     self.model = gr_module_create(self.context, dtype);
     self.gpt = gr_gpt_create(self.model, shape->vocabulary, shape->context, shape->width,
                              shape->heads, shape->layers);

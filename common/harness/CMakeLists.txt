@@ -2,6 +2,7 @@ include(Harness.cmake)
 
 add_library(gradus_harness STATIC
     check.c
+    gpu.c
     json.c
     stage.c
     workload.c
@@ -14,6 +15,7 @@ add_library(gradus_harness STATIC
     workloads/mlp.c
     workloads/mlp_check.c
     workloads/mlp_reference.c
+    workloads/reduce.c
     workloads/transformer.c
     workloads/transformer_parameters.c
 )
@@ -34,7 +36,8 @@ if(GRADUS_TESTS)
         find_package(benchmark 1.6 CONFIG QUIET)
     endif()
     if(TARGET benchmark::benchmark)
-        add_library(gradus_bench OBJECT bench/driver.cpp bench/suite.c)
+        add_library(gradus_bench OBJECT
+            bench/driver.cpp bench/stress.c bench/suite.c bench/tables.c bench/timing.c)
         target_compile_features(gradus_bench PRIVATE cxx_std_17)
         target_link_libraries(gradus_bench PUBLIC gradus_harness benchmark::benchmark)
         add_executable(gradus-bench)

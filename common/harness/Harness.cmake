@@ -1,9 +1,10 @@
 # Joins the chapters' stages to the harness's programs.
 
-# gradus_stage_test([ENVIRONMENT <name=value>...]), after gradus_stage, tests the chapter's stage on
-# all of its workloads, rungs and devices, as NN.workloads.
+# gradus_stage_test([DEVICE <name>] [HARDWARE <family>] [ENVIRONMENT <name=value>...]), after
+# gradus_stage, tests the chapter's stage on all of its workloads and rungs, as NN.workloads: on all
+# of its devices, or on DEVICE. HARDWARE adds NN.workloads_<family>, on the real GPU <family>:0.
 function(gradus_stage_test)
-    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "ENVIRONMENT")
+    cmake_parse_arguments(PARSE_ARGV 0 arg "" "DEVICE;HARDWARE" "ENVIRONMENT")
     gradus_wants_programs()
     if(NOT wanted)
         return()
@@ -24,7 +25,11 @@ function(gradus_stage_test)
     endif()
     set_target_properties(${target} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
-    gradus_command_test(workloads COMMAND ${target} ENVIRONMENT ${arg_ENVIRONMENT})
+    gradus_command_test(workloads COMMAND ${target} ${arg_DEVICE} ENVIRONMENT ${arg_ENVIRONMENT})
+    if(arg_HARDWARE)
+        gradus_command_test(workloads_${arg_HARDWARE} HARDWARE COMMAND ${target} ${arg_HARDWARE}:0
+            ENVIRONMENT ${arg_ENVIRONMENT})
+    endif()
 endfunction()
 
 # Writes the table that stages.h declares. Sets `stage_table` and `stage_libraries`.
@@ -83,7 +88,7 @@ function(gradus_add_harness_programs)
 
     set(compare_arguments --epochs 1)
     set(bench_arguments --benchmark_min_time=0
-        "--benchmark_filter=^gradient|/32/|/2-16-16-2/|/16x256/|/2-layers-32-wide/")
+        "--benchmark_filter=^gradient|/32/|/65536/|/2-16-16-2/|/16x256/|/2-layers-32-wide/")
     foreach(program compare bench)
         if(NOT TARGET gradus-${program})
             continue()

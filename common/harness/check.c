@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { GUARD_BYTES = 4096 };
-
 // A signalling NaN as a float, and twice over a NaN as a double. Arithmetic makes a signalling NaN
 // quiet, so even adding zero to a guard leaves a mark.
 static const uint32_t FLOAT_POISON = 0xFFA5C3E1;
@@ -43,7 +41,7 @@ static bool holds(const unsigned char *bytes, size_t count, uint32_t poison) {
 }
 
 void *gr_fenced_alloc(gr_fenced *array, int64_t count, size_t size, bool skewed, gr_error *error) {
-    size_t elements = (size_t)count + 1 + 2 * (size_t)GUARD_BYTES / size;
+    size_t elements = (size_t)count + 1 + 2 * (size_t)GR_GUARD_BYTES / size;
     *array = (gr_fenced){.bytes = (size_t)count * size, .block = gr_alloc_aligned(elements, size)};
     if (!array->block) {
         gr_fail(error, GR_NO_MEMORY, "the checker is out of memory");
@@ -51,7 +49,7 @@ void *gr_fenced_alloc(gr_fenced *array, int64_t count, size_t size, bool skewed,
     }
     array->poison = size == sizeof(double) ? DOUBLE_POISON : FLOAT_POISON;
     fill(array->block, elements * size, array->poison);
-    array->data = array->block + GUARD_BYTES + (skewed ? size : 0);
+    array->data = array->block + GR_GUARD_BYTES + (skewed ? size : 0);
     return array->data;
 }
 
@@ -61,9 +59,9 @@ void gr_fenced_poison(gr_fenced *array) {
 
 bool gr_fenced_check(const gr_fenced *array, const char *name, gr_error *error) {
     const unsigned char *data = array->data;
-    if (!holds(data - GUARD_BYTES, GUARD_BYTES, array->poison))
+    if (!holds(data - GR_GUARD_BYTES, GR_GUARD_BYTES, array->poison))
         return gr_fail(error, GR_INVALID, "wrote before the start of %s", name);
-    if (!holds(data + array->bytes, GUARD_BYTES, array->poison))
+    if (!holds(data + array->bytes, GR_GUARD_BYTES, array->poison))
         return gr_fail(error, GR_INVALID, "wrote past the end of %s", name);
     return true;
 }

@@ -18,6 +18,8 @@ double gr_sum_tolerance(int64_t length);
 bool gr_check_value(double got, double expected, double tolerance, double *max_error,
                     gr_error *error);
 
+enum { GR_GUARD_BYTES = 4096 };
+
 // An array between two guards. All of it starts as poison, which is NaN as a float or a double and
 // negative as an integer: what was never written, or was read from outside, spoils the result.
 typedef struct gr_fenced {

@@ -24,7 +24,8 @@ gr_job *gr_host_gemm_job(gr_host_gemm *multiply, const gr_gemm_problem *problem,
         gr_fail(error, GR_NO_MEMORY, "out of memory");
         return NULL;
     }
-    *self = (host_gemm_job){{run_host_gemm, NULL, destroy_host_gemm}, multiply, *problem};
+    *self =
+        (host_gemm_job){{.run = run_host_gemm, .destroy = destroy_host_gemm}, multiply, *problem};
     return &self->job;
 }
 

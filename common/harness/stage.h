@@ -10,16 +10,21 @@
 
 // ---- Devices
 
-enum { GR_MAX_STAGE_DEVICES = 8 };
+enum { GR_MAX_STAGE_DEVICES = 24 };
 
 typedef struct gr_stage_device {
-    char name[32];         // as the user writes it: "cpu", "cuda:0"
-    bool emulated;         // its times are never ranked as a GPU's
-    bool slow;             // like an emulated one, it gets only small tensor benchmarks
-    char unavailable[256]; // if not empty, why the device is skipped and how to get it
+    char name[32];              // as the user writes it: "cpu", "cuda:0"
+    bool emulated;              // its times are never ranked as a GPU's
+    bool slow;                  // like an emulated one, it gets only small tensor benchmarks
+    char unavailable[256];      // if not empty, why the device is skipped and how to get it
+    bool gpu;                   // real or emulated
+    bool spare;                 // the comparison leaves it out, and to lack it is no skip
+    char model[96], driver[64]; // of a GPU
 } gr_stage_device;
 
 // ---- Jobs: work that is set up once, and then run as often as the clock needs
+
+typedef struct gr_meter gr_meter; // see gpu.h
 
 typedef struct gr_job gr_job;
 struct gr_job {
@@ -28,6 +33,8 @@ struct gr_job {
     // Brings the results to the problem's output arrays. NULL if `run` writes them itself.
     bool (*fetch)(gr_job *job, gr_error *error);
     void (*destroy)(gr_job *job);
+    gr_meter *meter;        // if the device can say more about the job than the host's clock can
+    double checked_seconds; // how long a checked run took, for work that is too slow to repeat
 };
 
 // ---- gradient: one fixed expression of a and b. Step by step, with both taken as given:
@@ -51,9 +58,18 @@ typedef struct gr_gemm_problem {
 
 typedef struct gr_rung_info {
     const char *name;     // its one idea: "packing"
-    bool yardstick;       // another project's GEMM, which the ladder is measured against
-    int64_t largest_size; // the benchmarks stop at m = n = k = this, so slow rungs stay affordable
+    bool yardstick;       // what the ladder is measured against, such as another project's GEMM
+    int64_t largest_size; // of m = n = k in the GEMM benchmarks, so slow rungs stay affordable
 } gr_rung_info;
+
+// ---- reduce: the sum of an array. This ladder's yardstick copies the array instead, since no
+// kernel that is bound by memory can move its bytes much faster.
+
+typedef struct gr_reduce_problem {
+    int64_t count;
+    const float *values;
+    float *output; // one float, or the yardstick's `count`
+} gr_reduce_problem;
 
 // ---- mlp: Linear layers with ReLU between them, trained on the batch's mean cross-entropy
 
@@ -154,6 +170,11 @@ typedef struct gr_stage {
     bool (*rung)(const char *device, int index, gr_rung_info *info);
     gr_job *(*start_gemm)(const char *device, int rung, const gr_gemm_problem *problem,
                           gr_error *error);
+
+    // The same, for the reduction ladder.
+    bool (*reduce_rung)(const char *device, int index, gr_rung_info *info);
+    gr_job *(*start_reduce)(const char *device, int rung, const gr_reduce_problem *problem,
+                            gr_error *error);
 
     // The problem and its parameters are copied.
     gr_trainer *(*start_mlp)(const char *device, const gr_mlp_problem *problem, gr_error *error);

@@ -1,8 +1,10 @@
-// Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices.
+// Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices,
+// or on the one device that its argument names.
 // GR_ORACLE names the oracle stage, from its chapter on.
 #include "harness/workload.h"
 
 #include <stdio.h>
+#include <string.h>
 
 extern const gr_stage GR_STAGE;
 
@@ -18,13 +20,16 @@ static const gr_oracle *find_oracle(void) {
 
 enum { SKIPPED = 77 };
 
-int main(void) {
+int main(int argc, char **argv) {
+    const char *only = argc > 1 ? argv[1] : NULL;
     gr_target targets[GR_MAX_STAGE_DEVICES];
     int count = gr_stage_targets(&GR_STAGE, targets);
     int passed = 0;
     int failed = 0;
     int skipped = 0;
     for (gr_target *target = targets; target < targets + count; target++) {
+        if (only && strcmp(only, target->device.name) != 0)
+            continue;
         target->oracle = find_oracle();
         if (target->device.unavailable[0]) {
             printf("skipped %s: %s\n", target->device.name, target->device.unavailable);
@@ -45,6 +50,6 @@ int main(void) {
     }
     if (passed || failed)
         return failed ? 1 : 0;
-    printf("%s ran nothing\n", GR_STAGE.chapter);
+    printf("%s ran nothing on %s\n", GR_STAGE.chapter, only ? only : "any device");
     return skipped ? SKIPPED : 1;
 }

@@ -6,13 +6,19 @@
 #include "harness/workloads/gemm.h"
 #include "harness/workloads/gradient.h"
 #include "harness/workloads/mlp.h"
+#include "harness/workloads/reduce.h"
 #include "harness/workloads/transformer.h"
 
 #include <stdio.h>
 
 const gr_workload *const gr_workloads[] = {
-    &gr_gradient_workload, &gr_gemm_workload,        &gr_mlp_workload,
-    &gr_chain_workload,    &gr_transformer_workload, NULL,
+    &gr_gradient_workload,
+    &gr_gemm_workload,
+    &gr_reduce_workload,
+    &gr_mlp_workload,
+    &gr_chain_workload,
+    &gr_transformer_workload,
+    NULL,
 };
 
 int gr_stage_targets(const gr_stage *stage, gr_target *targets) {
@@ -25,6 +31,10 @@ int gr_stage_targets(const gr_stage *stage, gr_target *targets) {
 
 bool gr_target_is_fast(const gr_target *target) {
     return !target->device.slow && !target->device.emulated;
+}
+
+bool gr_target_is_real_gpu(const gr_target *target) {
+    return target->device.gpu && !target->device.emulated;
 }
 
 bool gr_job_finish(gr_job *job, gr_error *error) {

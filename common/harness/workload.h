@@ -17,6 +17,8 @@ int gr_stage_targets(const gr_stage *stage, gr_target *targets);
 // Whether the target can afford the tensor workloads at their full size.
 bool gr_target_is_fast(const gr_target *target);
 
+bool gr_target_is_real_gpu(const gr_target *target);
+
 // Runs a job once and brings its results home.
 bool gr_job_finish(gr_job *job, gr_error *error);
 
@@ -26,9 +28,12 @@ typedef struct gr_workload gr_workload;
 typedef struct gr_case {
     const gr_workload *workload;
     gr_target target;
-    int variant;  // the workload's own: a rung, an optimizer
-    int64_t size; // the workload's own: a side, a row of its table of shapes
+    int variant;      // the workload's own: a rung, an optimizer
+    int64_t size;     // the workload's own: a side, a row of its table of shapes
+    const char *rung; // its name, if the workload is a ladder
     bool yardstick;
+    bool once;      // too slow to repeat: its time is that of the checked run
+    double bytes;   // that one run moves, if memory is what bounds it
     double flops;   // of one run, or 0 where they mean nothing
     char name[160]; // workload/chapter/device, then the workload's own parts
 } gr_case;

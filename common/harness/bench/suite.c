@@ -2,77 +2,166 @@
 #include "harness/bench/suite.h"
 
 #include "base/alloc.h"
+#include "harness/check.h"
 #include "harness/stages.h"
+#include "harness/workloads/gemm.h"
 
 #include <stdio.h>
 #include <string.h>
 
-typedef struct selection {
-    const char *device; // or NULL for all
-    gr_target *targets;
-    size_t count, capacity;
-    char seen[256]; // the names of all devices, each as " name"
-} selection;
+const int64_t gr_duel_sizes[GR_DUEL_SIZES] = {512, 1024, 2048};
 
-static void note_device(selection *self, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = self->seen; (at = strchr(at, ' ')); at++)
-        if (strncmp(at + 1, name, length) == 0 && (at[1 + length] == ' ' || !at[1 + length]))
-            return;
-    size_t used = strlen(self->seen);
-    snprintf(self->seen + used, sizeof self->seen - used, " %s", name);
+bool gr_suite_wants(const gr_suite *suite, const gr_target *target) {
+    return !suite->device || strcmp(suite->device, target->device.name) == 0;
 }
 
-static bool select_stage(gr_suite *suite, selection *self, const gr_stage *stage, gr_error *error) {
+bool gr_suite_is_last_on_device(const gr_suite *suite, const gr_target *target) {
+    for (const gr_target *later = target + 1; later < suite->targets + suite->target_count; later++)
+        if (strcmp(later->device.name, target->device.name) == 0)
+            return false;
+    return true;
+}
+
+static void note_absence(gr_suite *suite, const gr_target *target) {
+    if (!gr_suite_wants(suite, target) || (target->device.spare && !suite->device))
+        return;
+    fprintf(stderr, "gradus-bench: skipping %s on %s: %s\n", target->stage->chapter,
+            target->device.name, target->device.unavailable);
+    suite->skips++;
+}
+
+static void add_stage(gr_suite *suite, const gr_stage *stage) {
     gr_target targets[GR_MAX_STAGE_DEVICES];
     int count = gr_stage_targets(stage, targets);
-    for (int i = 0; i < count; i++) {
-        const gr_stage_device *device = &targets[i].device;
-        if (!device->unavailable[0])
-            note_device(self, device->name);
-        if (self->device && strcmp(self->device, device->name) != 0)
-            continue;
-        if (device->unavailable[0]) {
-            fprintf(stderr, "gradus-bench: skipping %s on %s: %s\n", stage->chapter, device->name,
-                    device->unavailable);
+    for (gr_target *target = targets; target < targets + count; target++) {
+        target->oracle = gr_oracle_stage ? gr_oracle_stage->oracle : NULL;
+        if (target->device.unavailable[0])
+            note_absence(suite, target);
+        else
+            suite->targets[suite->target_count++] = *target;
+    }
+}
+
+static bool has_wanted_target(const gr_suite *suite, gr_error *error) {
+    char names[256] = "";
+    for (size_t i = 0; i < suite->target_count; i++) {
+        const gr_target *target = &suite->targets[i];
+        if (gr_suite_wants(suite, target))
+            return true;
+        size_t used = strlen(names);
+        if (gr_suite_is_last_on_device(suite, target))
+            snprintf(names + used, sizeof names - used, " %s", target->device.name);
+    }
+    if (!suite->device)
+        return gr_fail(error, GR_DEVICE, "no stage could run");
+    return gr_fail(error, GR_DEVICE, "no stage can run on '%s'; the devices here are:%s",
+                   suite->device, names);
+}
+
+bool gr_suite_init(gr_suite *suite, const char *device, gr_error *error) {
+    int64_t chapters = 0;
+    while (gr_stages[chapters].chapter)
+        chapters++;
+    *suite = (gr_suite){.device = device};
+    suite->targets = gr_check_alloc(chapters * GR_MAX_STAGE_DEVICES, sizeof(gr_target), error);
+    if (!suite->targets)
+        return false;
+    for (const gr_stage_entry *entry = gr_stages; entry->chapter; entry++) {
+        if (entry->stage) {
+            add_stage(suite, entry->stage);
+        } else {
+            fprintf(stderr, "gradus-bench: skipping %s: %s\n", entry->chapter, entry->reason);
             suite->skips++;
-            continue;
         }
-        gr_target *grown = gr_grow(self->targets, &self->capacity, self->count + 1, sizeof *grown);
-        if (!grown)
-            return gr_fail(error, GR_NO_MEMORY, "out of memory");
-        self->targets = grown;
-        targets[i].oracle = gr_oracle_stage ? gr_oracle_stage->oracle : NULL;
-        grown[self->count++] = targets[i];
+    }
+    return has_wanted_target(suite, error);
+}
+
+const gr_target *gr_suite_cpu(const gr_suite *suite) {
+    const gr_target *last = NULL;
+    for (size_t i = 0; i < suite->target_count; i++) {
+        const gr_target *target = &suite->targets[i];
+        if (!target->device.gpu && gr_target_is_fast(target) &&
+            gr_gemm_workload.offered(target->stage))
+            last = target;
+    }
+    return last;
+}
+
+bool gr_case_is_on(const gr_case *item, const gr_workload *workload, const gr_target *target) {
+    return item->workload == workload && item->target.stage == target->stage &&
+           strcmp(item->target.device.name, target->device.name) == 0;
+}
+
+static bool add_if_new(gr_cases *cases, gr_case item, gr_error *error) {
+    for (const gr_case *old = cases->items; old && old < cases->items + cases->count; old++)
+        if (gr_case_is_on(old, item.workload, &item.target) && old->variant == item.variant &&
+            old->size == item.size)
+            return true;
+    return gr_cases_add(cases, item, error);
+}
+
+static bool list_cpu_duel(gr_suite *suite, gr_error *error) {
+    const gr_target *cpu = gr_suite_cpu(suite);
+    if (!cpu)
+        return gr_fail(error, GR_UNSUPPORTED, "no stage has a GEMM ladder on the CPU");
+    for (int i = 0; i < GR_DUEL_SIZES; i++) {
+        gr_case naive = gr_gemm_case(cpu, 0, gr_duel_sizes[i]);
+        naive.once = true;
+        gr_case best = gr_gemm_case(cpu, gr_top_gemm_rung(cpu), gr_duel_sizes[i]);
+        if (!add_if_new(&suite->cases, naive, error) || !add_if_new(&suite->cases, best, error))
+            return false;
     }
     return true;
 }
 
-static bool select_targets(gr_suite *suite, selection *self, gr_error *error) {
-    for (const gr_stage_entry *entry = gr_stages; entry->chapter; entry++) {
-        if (!entry->stage) {
-            fprintf(stderr, "gradus-bench: skipping %s: %s\n", entry->chapter, entry->reason);
-            suite->skips++;
-        } else if (!select_stage(suite, self, entry->stage, error)) {
-            return false;
+// A yardstick goes before its ladder, so that each rung's share is known when it is reported.
+static void put_yardsticks_first(gr_case *items, size_t count) {
+    size_t placed = 0;
+    for (size_t i = 0; i < count; i++)
+        if (items[i].yardstick) {
+            gr_case yardstick = items[i];
+            memmove(items + placed + 1, items + placed, (i - placed) * sizeof *items);
+            items[placed++] = yardstick;
         }
-    }
-    if (self->count == 0 && self->device)
-        return gr_fail(error, GR_DEVICE, "no stage can run on '%s'; the devices here are:%s",
-                       self->device, self->seen);
-    return self->count > 0 || gr_fail(error, GR_DEVICE, "no stage could run");
 }
 
-bool gr_suite_init(gr_suite *suite, const char *device, gr_error *error) {
-    *suite = (gr_suite){0};
-    selection chosen = {.device = device};
-    bool ok = select_targets(suite, &chosen, error);
-    for (const gr_workload *const *workload = gr_workloads; ok && *workload; workload++)
-        for (size_t i = 0; ok && i < chosen.count; i++)
-            if ((*workload)->offered(chosen.targets[i].stage))
-                ok = (*workload)->list(&chosen.targets[i], &suite->cases, error);
-    gr_free(chosen.targets);
-    return ok;
+bool gr_suite_list(gr_suite *suite, bool cpu_duel, gr_error *error) {
+    gr_cases *cases = &suite->cases;
+    for (const gr_workload *const *workload = gr_workloads; *workload; workload++)
+        for (size_t i = 0; i < suite->target_count; i++) {
+            const gr_target *target = &suite->targets[i];
+            if (!gr_suite_wants(suite, target) || !(*workload)->offered(target->stage))
+                continue;
+            size_t first = cases->count;
+            if (!(*workload)->list(target, cases, error))
+                return false;
+            if (cases->count > first)
+                put_yardsticks_first(cases->items + first, cases->count - first);
+        }
+    if (cpu_duel && !list_cpu_duel(suite, error))
+        return false;
+    suite->results = gr_check_alloc((int64_t)cases->count, sizeof *suite->results, error);
+    return suite->results != NULL;
+}
+
+gr_result *gr_suite_result(const gr_suite *suite, const gr_case *item) {
+    return &suite->results[item - suite->cases.items];
+}
+
+double gr_suite_rate(const gr_suite *suite, const gr_case *item) {
+    double seconds = gr_suite_result(suite, item)->seconds;
+    return seconds > 0 ? (item->bytes > 0 ? item->bytes : item->flops) / seconds : 0;
+}
+
+double gr_suite_share(const gr_suite *suite, const gr_case *item) {
+    for (size_t i = 0; i < suite->cases.count; i++) {
+        const gr_case *other = &suite->cases.items[i];
+        if (other->yardstick && gr_case_is_on(other, item->workload, &item->target) &&
+            other->size == item->size && gr_suite_rate(suite, other) > 0)
+            return gr_suite_rate(suite, item) / gr_suite_rate(suite, other);
+    }
+    return 0;
 }
 
 static void release(gr_suite *suite) {
@@ -94,5 +183,7 @@ gr_job *gr_suite_prepare(gr_suite *suite, const gr_case *item) {
 
 void gr_suite_free(gr_suite *suite) {
     release(suite);
+    gr_free(suite->results);
     gr_free(suite->cases.items);
+    gr_free(suite->targets);
 }

@@ -1,11 +1,27 @@
-// The benchmarks of this build, as the Google Benchmark driver sees them.
+// The benchmarks of this build and their results, as the Google Benchmark driver sees them.
 #pragma once
 
+#include "harness/gpu.h"
 #include "harness/workload.h"
 
+#include <stdio.h>
+
+// What was measured of a case. A figure that was not is 0.
+typedef struct gr_result {
+    double seconds;          // of one run; never an emulator's
+    double upload, download; // seconds
+    int64_t batch;           // the runs that the device's clock times at once
+    bool counted;
+    uint64_t counters[GR_COUNTERS];
+} gr_result;
+
 typedef struct gr_suite {
+    const char *device; // the one that was asked for, or NULL for all
+    gr_target *targets; // all that can run here, in the course's order
+    size_t target_count;
+    int skips; // chapters and devices that cannot
     gr_cases cases;
-    int skips; // chapters and devices that cannot run here
+    gr_result *results; // one for each case
     // The case that was prepared last. Only one is held, since each may fill a device.
     const gr_case *current;
     gr_job *job;
@@ -13,10 +29,52 @@ typedef struct gr_suite {
     gr_error failure;
 } gr_suite;
 
-// Lists every workload on every stage, on `device` or, if that is NULL, on all. Skips are reported
-// on standard error. A device that was named and is missing is an error. Free it even on failure.
+// ---- suite.c
+
+// The sizes at which the CPU is set against the GPU.
+enum { GR_DUEL_SIZES = 3 };
+extern const int64_t gr_duel_sizes[GR_DUEL_SIZES];
+
+// Finds the targets. Skips are reported on standard error. A device that was named and is missing
+// is an error. Free it even on failure.
 bool gr_suite_init(gr_suite *suite, const char *device, gr_error *error);
 void gr_suite_free(gr_suite *suite);
 
+bool gr_suite_wants(const gr_suite *suite, const gr_target *target);
+// Whether no later chapter offers the device of this one of the suite's targets.
+bool gr_suite_is_last_on_device(const gr_suite *suite, const gr_target *target);
+// The last target with a GEMM ladder on the CPU, or NULL.
+const gr_target *gr_suite_cpu(const gr_suite *suite);
+
+// Lists every workload on every target that is wanted. `cpu_duel` adds that ladder's lowest and
+// top rungs at gr_duel_sizes, wanted or not.
+bool gr_suite_list(gr_suite *suite, bool cpu_duel, gr_error *error);
+
+bool gr_case_is_on(const gr_case *item, const gr_workload *workload, const gr_target *target);
+
 // Returns the case's job, checked, or NULL with `suite->failure` set. Asking again costs nothing.
 gr_job *gr_suite_prepare(gr_suite *suite, const gr_case *item);
+
+gr_result *gr_suite_result(const gr_suite *suite, const gr_case *item);
+// Bytes or else FLOP a second, and that as a share of the yardstick's. Both are 0 if not known.
+double gr_suite_rate(const gr_suite *suite, const gr_case *item);
+double gr_suite_share(const gr_suite *suite, const gr_case *item);
+
+// ---- timing.c
+
+// Warms a job up until the GPU's clocks have risen, and finds how many runs to time at once.
+bool gr_warm_up(gr_meter *meter, int64_t *batch, gr_error *error);
+bool gr_time_transfers(gr_meter *meter, gr_result *result, gr_error *error);
+
+// ---- tables.c
+
+extern const char *const gr_counter_names[GR_COUNTERS];
+
+void gr_print_devices(FILE *out, const gr_suite *suite);
+// Sums up whatever was measured.
+void gr_print_tables(FILE *out, const gr_suite *suite);
+
+// ---- stress.c
+
+// Loads the device that was asked for, or else each real GPU in turn, or else each emulated one.
+bool gr_stress(FILE *out, const gr_suite *suite, double seconds, gr_error *error);

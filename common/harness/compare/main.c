@@ -110,7 +110,8 @@ static bool measure_stages(results *self, const gr_task *task, gr_error *error) 
             add_row(self, gr_skipped_row(entry->chapter,
                                          entry->stage ? "it found no device" : entry->reason));
         for (int i = 0; i < count; i++)
-            add_row(self, gr_measure_row(&targets[i], task, self->rows, self->count));
+            if (!targets[i].device.spare)
+                add_row(self, gr_measure_row(&targets[i], task, self->rows, self->count));
     }
     return true;
 }

@@ -19,8 +19,10 @@ static int by_value(const void *left, const void *right) {
 }
 
 // The median seconds of one run, or NaN if a run fails. The check has warmed the job up. An
-// emulator's time says little and costs much, so it gets one sample.
+// emulator's time says little and costs much, so the check's own will do, or else one sample.
 static double time_job(gr_job *job, bool emulated, gr_error *error) {
+    if (emulated && job->checked_seconds > 0)
+        return job->checked_seconds;
     double samples[MOST_SAMPLES];
     int count = 0;
     int64_t runs = 1;

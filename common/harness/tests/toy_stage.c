@@ -46,7 +46,7 @@ static gr_job *start_gradient(const char *device, const gr_gradient_problem *pro
                               gr_error *error) {
     (void)device, (void)error;
     toy_job *self = gr_alloc(1, sizeof *self);
-    *self = (toy_job){{run_gradient, NULL, destroy_job}, *problem, 0};
+    *self = (toy_job){{.run = run_gradient, .destroy = destroy_job}, *problem, 0};
     return &self->job;
 }
 

@@ -142,7 +142,7 @@ static gr_job *checked_chain(const gr_target *target, gr_chain_kind kind, const 
     chain_job *self = gr_check_alloc(1, sizeof *self, error);
     if (!self)
         return NULL;
-    self->job = (gr_job){run, NULL, destroy};
+    self->job = (gr_job){.run = run, .destroy = destroy};
     if (make_problem(self, kind, size, error) && start_and_check(self, target, max_error, error))
         return &self->job;
     gr_error_prefix(error, "%s of %" PRId64 " x %" PRId64, KINDS[kind].name, size->rows,

@@ -13,6 +13,7 @@
 enum {
     ALWAYS_IN_FULL = 1 << 24, // m·n·k
     SAMPLE_EVERY = 61,        // a prime, so that the samples meet every row of a tile
+    MOST_SAMPLED = 1 << 28,   // multiply-adds: the rows of a huge product are sampled more thinly
 };
 
 typedef struct verifier {
@@ -94,9 +95,12 @@ bool gr_gemm_verify(const gr_gemm_problem *problem, const float *old_c, double *
     bool screened = problem->m * n * k > ALWAYS_IN_FULL;
     if (screened)
         set_up_screen(&self);
+    int64_t spacing = (problem->m * n * k / MOST_SAMPLED) | 1;
+    if (spacing < SAMPLE_EVERY)
+        spacing = SAMPLE_EVERY;
     bool ok = true;
     for (int64_t i = 0; ok && i < problem->m; i++)
-        if (!screened || i % SAMPLE_EVERY == 0 || !passes_screen(&self, i))
+        if (!screened || i % spacing == 0 || !passes_screen(&self, i))
             ok = verify_row(&self, i, max_error, error);
     gr_free(space);
     return ok;

@@ -65,7 +65,7 @@ static gr_job *check_at(const gr_target *target, const double *point, double *va
     gradient_job *self = gr_check_alloc(1, sizeof *self, error);
     if (!self)
         return NULL;
-    self->job = (gr_job){run, NULL, destroy};
+    self->job = (gr_job){.run = run, .destroy = destroy};
     gr_gradient_problem problem = {point[0], point[1],
                                    gr_fenced_alloc(&self->result, 3, sizeof(double), false, error)};
     if (problem.result)

@@ -94,7 +94,7 @@ static gr_job *check_network(const gr_target *target, const network *net, bool a
     network_job *self = gr_check_alloc(1, sizeof *self, error);
     if (!self)
         return NULL;
-    self->job = (gr_job){run, NULL, destroy};
+    self->job = (gr_job){.run = run, .destroy = destroy};
     gr_mlp_problem problem = {
         .layers = net->layers, .adamw = adamw, .learning_rate = learning_rate};
     for (int layer = 0; layer <= net->layers; layer++)

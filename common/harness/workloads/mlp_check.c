@@ -2,6 +2,7 @@
 #include "harness/workloads/mlp.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "harness/check.h"
 #include "harness/workloads/mlp_reference.h"
 
@@ -17,6 +18,7 @@ typedef struct comparison {
     gr_mlp_reference reference;
     gr_fenced gradients;
     double *max_error;
+    double *step_seconds; // of the latest step
 } comparison;
 
 static bool name_parameter(const gr_mlp_reference *reference, int64_t index, gr_error *error) {
@@ -53,8 +55,10 @@ static bool check_gradients(comparison *self, gr_error *error) {
 
 static bool check_step(comparison *self, const gr_batch *batch, float *loss, gr_error *error) {
     *loss = NAN;
+    double start = gr_seconds();
     if (!self->trainer->step(self->trainer, batch, loss, error))
         return false;
+    *self->step_seconds = gr_seconds() - start;
     gr_estimate expected = gr_mlp_reference_backward(&self->reference, batch);
     double tolerance = fmin(expected.rounding, LOSS_TOLERANCE * fmax(1, expected.value));
     if (!gr_check_value(*loss, expected.value, tolerance, self->max_error, error))
@@ -94,8 +98,8 @@ static bool check_predictions(comparison *self, const gr_batch *batch, gr_error 
 
 static bool check_trainer(gr_trainer *trainer, const gr_mlp_problem *problem,
                           const gr_batch *batches, int steps, float *losses, double *max_error,
-                          gr_error *error) {
-    comparison self = {.trainer = trainer, .max_error = max_error};
+                          double *step_seconds, gr_error *error) {
+    comparison self = {.trainer = trainer, .max_error = max_error, .step_seconds = step_seconds};
     bool ok = gr_mlp_reference_init(&self.reference, problem, error) &&
               gr_fenced_alloc(&self.gradients, self.reference.count, sizeof(float), false, error);
     for (int step = 0; ok && step < steps; step++)
@@ -136,10 +140,11 @@ gr_job *gr_checked_mlp(const gr_target *target, const gr_mlp_problem *problem,
     training_job *self = gr_check_alloc(1, sizeof *self, error);
     if (!self)
         return NULL;
-    *self = (training_job){.job = {run, NULL, destroy}, .batches = batches, .count = steps};
+    *self =
+        (training_job){.job = {.run = run, .destroy = destroy}, .batches = batches, .count = steps};
     self->trainer = target->stage->start_mlp(target->device.name, problem, error);
-    if (self->trainer &&
-        check_trainer(self->trainer, problem, batches, steps, losses, max_error, error))
+    if (self->trainer && check_trainer(self->trainer, problem, batches, steps, losses, max_error,
+                                       &self->job.checked_seconds, error))
         return &self->job;
     destroy(&self->job);
     return NULL;

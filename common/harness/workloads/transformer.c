@@ -175,7 +175,7 @@ static gr_job *checked_transformer(const gr_target *target, const trial *model, 
     transformer_job *self = gr_check_alloc(1, sizeof *self, error);
     if (!self)
         return NULL;
-    self->job = (gr_job){run, NULL, destroy};
+    self->job = (gr_job){.run = run, .destroy = destroy};
     if (make_problem(self, model, error) &&
         start_and_check(self, target, model->checked_steps, max_error, error))
         return &self->job;
