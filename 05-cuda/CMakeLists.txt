@@ -50,9 +50,21 @@ gradus_embed_kernels(ladder_ptx
     kernels/gemm/shared_tiles.cu
     kernels/gemm/register_tiles.cu
     kernels/gemm/vector_loads.cu
+    kernels/reduce_ladder/atomics.cu
+    kernels/reduce_ladder/shared_tree.cu
+    kernels/reduce_ladder/warp_shuffles.cu
 )
-add_library(gradus_05_ladders STATIC src/ladder/gemm_ladder.c ${ladder_ptx})
+add_library(gradus_05_ladders STATIC src/ladder/gemm_ladder.c src/ladder/reduce_ladder.c
+    ${ladder_ptx})
 target_link_libraries(gradus_05_ladders PUBLIC gradus_05)
+
+gradus_stage(gr_cuda_stage
+    SOURCES stage/cublas.c stage/cuda_gpu.c stage/devices.c stage/stage.c
+    LINK gradus_05_ladders gradus_03_stage
+)
+target_include_directories(gradus_05_stage PRIVATE "${GRADUS_ROOT}/common/gpusim/include")
+add_dependencies(gradus_05_stage gpusim)
+gradus_stage_test(DEVICE gpusim:0 HARDWARE cuda)
 
 include(tests/Backend.cmake)
 

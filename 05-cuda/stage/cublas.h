@@ -1,0 +1,14 @@
+// cuBLAS, the GEMM ladder's yardstick. It is opened at the first use and never linked, so a build
+// needs neither the library nor its headers. It does not run on gpusim.
+#pragma once
+
+#include "cuda/device.h"
+#include "gemm/problem.h"
+
+// Whether the library can be opened: by the loader's own search, or in $CUDA_HOME, $CUDA_PATH,
+// $CONDA_PREFIX or /usr/local/cuda.
+bool gr_cublas_installed(void);
+
+// Queues a product in true f32, of sizes above 0. `*handle` starts as NULL, and belongs to the
+// device from then on.
+bool gr_cublas_gemm(gr_cuda_device *device, void **handle, gr_cuda_gemm problem, gr_error *error);
