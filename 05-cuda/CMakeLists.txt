@@ -65,6 +65,7 @@ gradus_stage(gr_cuda_stage
 target_include_directories(gradus_05_stage PRIVATE "${GRADUS_ROOT}/common/gpusim/include")
 add_dependencies(gradus_05_stage gpusim)
 gradus_stage_test(DEVICE gpusim:0 HARDWARE cuda)
+gradus_sanitize_gpu_tests(workloads_cuda)
 
 include(tests/Backend.cmake)
 

@@ -10,7 +10,8 @@ function(gradus_offer_gpu_test test)
 endfunction()
 
 # gradus_sanitize_gpu_tests(<name>...) has those tests of this chapter run under compute-sanitizer
-# too. It is slow, so name the fewest that launch every kernel between them.
+# too. It is slow, so name the fewest that launch every kernel between them. They find
+# GRADUS_SMALL_CASES in their environment.
 function(gradus_sanitize_gpu_tests)
     gradus_group()
     list(TRANSFORM ARGN PREPEND "${group}.")
