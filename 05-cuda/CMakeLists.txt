@@ -39,9 +39,7 @@ gradus_chapter(
     DRIVERS gr_cuda_driver gr_gpusim_driver
 )
 target_include_directories(gradus_05 PUBLIC kernels)
-if(TARGET gpusim)
-    add_dependencies(gradus_05 gpusim) # opened at run time, never linked
-endif()
+add_dependencies(gradus_05 gpusim) # opened at run time, never linked
 
 # The ladders are for learning and measuring, so they are not part of the library.
 gradus_embed_kernels(ladder_ptx
@@ -67,7 +65,10 @@ add_dependencies(gradus_05_stage gpusim)
 gradus_stage_test(DEVICE gpusim:0 HARDWARE cuda)
 gradus_sanitize_gpu_tests(workloads_cuda)
 
+gradus_example(train LINK gradus_data)
 include(tests/Backend.cmake)
+include(tests/Spills.cmake)
+gradus_spills_test()
 
 gradus_test(product ARGS gpusim:0)
 if(TARGET test_05_product)

@@ -2,3 +2,27 @@
 gradus_device_tests(gpusim:0 SUFFIX _gpusim)
 gradus_device_tests(cuda:0 SUFFIX _cuda HARDWARE)
 gradus_sanitize_gpu_tests(conformance_cuda)
+
+
+find_package(Threads REQUIRED)
+gradus_test(backend SOURCES tests/backend/check_paths.c tests/backend/check_stream.c
+    LINK gradus_conformance Threads::Threads ARGS gpusim:0)
+if(NOT TARGET test_05_backend)
+    return()
+endif()
+gradus_command_test(backend_cuda HARDWARE COMMAND test_05_backend cuda:0)
+
+# Two folders that stand before the machine's own driver, if it has one: in the first libcuda.so.1
+# is no library, and in the second it is gpusim.
+set(drivers "${GRADUS_TOP_BINARY_DIR}/tests/drivers")
+file(WRITE "${drivers}/none/libcuda.so.1" "")
+file(MAKE_DIRECTORY "${drivers}/gpusim")
+file(CREATE_LINK ../../../lib/libgpusim.so "${drivers}/gpusim/libcuda.so.1" SYMBOLIC)
+
+gradus_test(opening LINK gradus_conformance ARGS two_devices ENVIRONMENT GPUSIM_DEVICES=2)
+set(cases no_driver gpusim_as_the_driver no_device old_driver full_memory)
+set(scenes "LD_LIBRARY_PATH=${drivers}/none" "LD_LIBRARY_PATH=${drivers}/gpusim" GPUSIM_DEVICES=0
+    GPUSIM_DRIVER_VERSION=12040 GPUSIM_MEMORY=4194304)
+foreach(case scene IN ZIP_LISTS cases scenes)
+    gradus_command_test(opening_${case} COMMAND test_05_opening ${case} ENVIRONMENT "${scene}")
+endforeach()

@@ -1,0 +1,147 @@
+// Watches the calls that reach the driver, through a copy of its table.
+#include "suite.h"
+
+#include "base/alloc.h"
+#include "base/random.h"
+
+#include <pthread.h>
+
+extern const unsigned char gr_ptx_backend_map[];
+
+static gr_cuda_device *device;
+static const gr_cuda_api *real;
+static struct calls { size_t allocations, waits, bytes_down; } seen;
+
+static CUresult allocate(CUdeviceptr *address, size_t bytes) {
+    seen.allocations++;
+    return real->cuMemAlloc(address, bytes);
+}
+
+static CUresult download(void *target, CUdeviceptr source, size_t bytes, CUstream stream) {
+    seen.bytes_down += bytes;
+    return real->cuMemcpyDtoHAsync(target, source, bytes, stream);
+}
+
+static CUresult wait_for_stream(CUstream stream) {
+    seen.waits++;
+    return real->cuStreamSynchronize(stream);
+}
+
+static void a_warm_step_stays_on_the_device(void **state) {
+    (void)state;
+    enum { BATCH = 12, WIDTH = 8, CLASSES = 3 };
+    gr_module *module = gr_module_create(context, GR_F32);
+    gr_linear *first = gr_linear_create(module, "first", WIDTH, WIDTH);
+    gr_linear *second = gr_linear_create(module, "second", WIDTH, CLASSES);
+    gr_optimizer *optimizer = gr_adamw(module, 0.05);
+    gr_optimizer_set(optimizer, GR_CLIP_NORM, 1);
+    float inputs[BATCH * WIDTH];
+    const int32_t labels[BATCH] = {0, 1, 2, 2, 1, 0, 1};
+    gr_random_fill(&(gr_random){1}, inputs, GR_COUNT(inputs), -1, 1);
+
+    double losses[4];
+    for (size_t step = 0; step < GR_COUNT(losses); step++) {
+        seen = (struct calls){0};
+        uint64_t host_allocations = gr_allocation_count();
+        gr_scope scope = gr_scope_begin(context);
+        gr_tensor *x = gr_from(context, GR_F32, GR_SHAPE(BATCH, WIDTH), inputs);
+        gr_tensor *logits = gr_linear_forward(second, gr_tanh(gr_linear_forward(first, x)));
+        gr_tensor *loss =
+            gr_cross_entropy(logits, gr_from(context, GR_I32, GR_SHAPE(BATCH), labels));
+        gr_module_zero_grad(module);
+        gr_backward(loss);
+        gr_optimizer_step(optimizer);
+        struct calls before_reading = seen;
+        losses[step] = gr_item(loss);
+        gr_scope_end(scope);
+        assert_ok(context);
+        if (step == 0)
+            assert_true(seen.allocations > 0);
+        if (step < 2)
+            continue;
+        assert_int_equal(before_reading.waits + before_reading.bytes_down, 0);
+        assert_int_equal(seen.allocations, 0);
+        assert_int_equal(gr_allocation_count(), host_allocations);
+        // Whoever reads a value learns of a bad label too.
+        assert_int_equal(seen.bytes_down, sizeof(float) + sizeof(gr_index_fault));
+    }
+    assert_true(losses[3] < losses[0]);
+    gr_module_destroy(module);
+}
+
+static void uploads_go_round_the_ring_with_no_wait_for_the_stream(void **state) {
+    (void)state;
+    enum { PIECES = 5, WORDS = 500009 }; // 20 MB in all
+    uint64_t *words = must_allocate(WORDS, sizeof *words);
+    const size_t bytes = WORDS * sizeof *words;
+    gr_cuda_buffer *buffer = gr_cuda_allocate(device, PIECES * bytes, &context->error);
+    assert_non_null(buffer);
+    seen.waits = 0;
+    for (size_t piece = 0; piece < PIECES; piece++) {
+        for (size_t i = 0; i < WORDS; i++)
+            words[i] = piece * WORDS + i;
+        gr_cuda_upload(device, buffer->address + piece * bytes, words, bytes, &context->error);
+    }
+    assert_int_equal(seen.waits, 0);
+    size_t wrong = 0;
+    for (size_t piece = 0; piece < PIECES; piece++) {
+        gr_cuda_download(device, words, buffer->address + piece * bytes, bytes, &context->error);
+        for (size_t i = 0; i < WORDS; i++)
+            wrong += words[i] != piece * WORDS + i;
+    }
+    assert_int_equal(wrong, 0);
+    gr_cuda_release(device, buffer);
+    gr_free(words);
+}
+
+static void *add_up(void *total) {
+    *(double *)total = gr_item(gr_sum(gr_arange(context, GR_F32, 1000), 0));
+    return NULL;
+}
+
+static void another_thread_may_take_over(void **state) {
+    (void)state;
+    double total = 0;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, add_up, &total), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_close(total, 499500, 0);
+}
+
+static void check_launch_refused(const char *name, gr_cuda_grid grid, const char *reason) {
+    static const char argument[4096];
+    gr_error error = {0};
+    gr_cuda_kernel kernel = {gr_ptx_backend_map, name};
+    assert_false(gr_cuda_launch(device, &kernel, grid, argument, &error));
+    assert_contains(error.message, name);
+    assert_contains(error.message, reason);
+}
+
+static void an_impossible_launch_says_why(void **state) {
+    (void)state;
+    check_launch_refused("map_reals", (gr_cuda_grid){.blocks = {(INT64_C(1) << 32) + 1}},
+                         "4294967297 blocks along x is beyond the limit of 2147483647");
+    check_launch_refused("map_reals", (gr_cuda_grid){.blocks = {1, 65536}}, "along y");
+    check_launch_refused("map_reals", (gr_cuda_grid){.shared_bytes = 1 << 20}, "shared memory");
+    check_launch_refused("absent", (gr_cuda_grid){0}, "CUDA_ERROR_NOT_FOUND");
+    assert_values(gr_negate(VECTOR(1, 2)), 0, -1, -2);
+}
+
+int check_stream(void) {
+    device = gr_cuda_device_of(context->backend);
+    real = device->api;
+    gr_cuda_api watched = *real;
+    watched.cuMemAlloc = allocate;
+    watched.cuMemcpyDtoHAsync = download;
+    watched.cuStreamSynchronize = wait_for_stream;
+    device->api = &watched;
+    const struct CMUnitTest tests[] = {
+        TEST_ON_DEVICE(a_warm_step_stays_on_the_device),
+        TEST_ON_DEVICE(uploads_go_round_the_ring_with_no_wait_for_the_stream),
+        TEST_ON_DEVICE(another_thread_may_take_over),
+        TEST_ON_DEVICE(an_impossible_launch_says_why),
+    };
+    int failed = cmocka_run_group_tests_name("stream", tests, NULL, NULL);
+    device->api = real;
+    return failed;
+}
