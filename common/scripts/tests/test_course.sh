@@ -101,6 +101,13 @@ test_a_chapter_takes_only_its_own_packages() {
     has calls 'install .*qemu-user'
 }
 
+test_quick_leaves_out_the_slow_tests() {
+    course 0 test --quick
+    has calls '^ctest .*--label-exclude .slow'
+    course 0 test
+    lacks calls label-exclude
+}
+
 test_bench_speaks_google_benchmark() {
     course 0 bench --filter 01 04 --device=cpu --benchmark_repetitions=2
     has calls '/build-04 --parallel .* --target gradus-bench'

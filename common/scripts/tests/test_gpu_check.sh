@@ -122,6 +122,21 @@ test_a_hang_is_ended() {
     result 'steps 0 reason' '*limit of 1 s'
 }
 
+test_an_interruption_ends_the_steps() {
+    local child
+    # shellcheck disable=SC2016 # the program expands its own variables
+    add_test hang '' 'echo $$ >"${0%/*}/child"; exec sleep 100'
+    "$scratch/scripts/gpu-check" "$build" "$scratch" --only hang --json "$scratch/gpu-check.json" \
+        &>"$scratch/out" &
+    until child=$(cat "$build/tests/child" 2>/dev/null) && [[ $child ]]; do
+        kill -0 "$!" || stop "it ended early"
+        sleep 0.05
+    done
+    kill "$!"
+    ! wait "$!" || stop "it passed"
+    ! kill -0 "$child" 2>/dev/null || stop "the step still runs"
+}
+
 test_a_serial_test_runs_alone() {
     # shellcheck disable=SC2016 # the program expands its own variables
     local line='mkdir "${0%/*}/busy" && sleep 0.2 && rm -r "${0%/*}/busy"'
