@@ -49,13 +49,14 @@ if(GRADUS_TESTS)
 endif()
 
 gradus_test(checker SOURCES tests/toy_stage.c LINK gradus_harness)
+gradus_test(gpu SOURCES tests/toy_gpu.c tests/toy_stage.c LINK gradus_harness)
 gradus_test(json LINK gradus_harness)
 
 # The programs again, over toy stages whose faults can be switched on.
 gradus_wants_programs()
 foreach(program compare bench)
     if(wanted AND TARGET gradus_${program})
-        add_executable(toy_${program} tests/toy_stage.c tests/toy_table.c)
+        add_executable(toy_${program} tests/toy_gpu.c tests/toy_stage.c tests/toy_table.c)
         target_link_libraries(toy_${program} PRIVATE gradus_${program})
         set_target_properties(toy_${program} PROPERTIES
             RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")

@@ -1,6 +1,6 @@
 // Sustained load. A card that is too hot slows down, and one that is unstable gives wrong results.
 //
-// A round is a burst of the top GEMM rung, whose last product is checked, and then a training run
+// A round is a burst of the top GEMM rung, one more product that is checked, and a training run
 // from fixed weights. The run's first steps were held to f64 at the start, and since a back end's
 // results repeat, each of its losses must equal the first round's to the bit.
 #include "harness/bench/suite.h"

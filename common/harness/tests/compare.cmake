@@ -66,3 +66,8 @@ foreach(words "--epochs;-1" "--epochs;2x" "--epochs;99999999999" --epochs --data
     run(2 ARGS ${words})
     expect("${out}${err}" "^gradus-compare: .*--help")
 endforeach()
+
+# A spare device gets no row, whether it is there or not.
+run(0 TOY_GPU=1 ARGS --epochs 0)
+expect("${out}" "04-gpu +card:0 ")
+expect_no("${out}" "card:1|sim:0")

@@ -68,7 +68,7 @@ static float dot(const gr_gemm_problem *p, int64_t i, int64_t j) {
     return sum;
 }
 
-static bool multiply(const gr_gemm_problem *p, gr_error *error) {
+bool toy_multiply(const gr_gemm_problem *p, gr_error *error) {
     if (fault("refuses"))
         return gr_fail(error, GR_DEVICE, "the toy is broken");
     int64_t count = p->m * p->n;
@@ -110,7 +110,7 @@ static bool describe_rung(const char *device, int index, gr_rung_info *info) {
 static gr_job *start_gemm(const char *device, int rung, const gr_gemm_problem *problem,
                           gr_error *error) {
     (void)device, (void)rung;
-    return gr_host_gemm_job(multiply, problem, error);
+    return gr_host_gemm_job(toy_multiply, problem, error);
 }
 
 // ---- mlp

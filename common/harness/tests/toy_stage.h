@@ -9,4 +9,7 @@ extern const char *toy_fault;
 // A ReLU lets the gradient through if its input is above this.
 extern float toy_relu_threshold;
 
-extern const gr_stage toy_stage; // "03-toy", on "cpu"
+gr_host_gemm toy_multiply;
+
+extern const gr_stage toy_stage;     // "03-toy", on "cpu"
+extern const gr_stage toy_gpu_stage; // "04-gpu", on "card:0" and the emulated "sim:0"

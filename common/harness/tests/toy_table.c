@@ -1,5 +1,6 @@
 // A course of toy stages for gradus-compare and gradus-bench. TOY_FAULT names the fault to commit.
-// TOY_LACKS=mlp or TOY_LACKS=adamw takes that from every stage.
+// TOY_LACKS=mlp or TOY_LACKS=adamw takes that from every stage. With TOY_GPU set, the last stage
+// is the pretend GPU.
 #include "harness/stages.h"
 #include "toy_stage.h"
 
@@ -39,4 +40,6 @@ __attribute__((constructor)) static void set_up(void) {
     first.start_mlp = NULL;
     emulated.chapter = "04-emulated";
     emulated.devices = emulated_devices;
+    if (getenv("TOY_GPU"))
+        emulated = toy_gpu_stage;
 }
