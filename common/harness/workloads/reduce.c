@@ -81,7 +81,7 @@ static gr_job *checked_reduce(const gr_target *target, int rung, const trial *t,
         self->inner = target->stage->start_reduce(target->device.name, rung, &problem, error);
     }
     // The second run shows a sum that relies on what the first left behind.
-    bool ok = self->inner != NULL;
+    bool ok = values && output && self->inner;
     for (int pass = 0; ok && pass < (t->count <= LARGEST_SLOW_COUNT ? 2 : 1); pass++) {
         gr_fenced_poison(&self->output);
         ok = gr_job_finish(self->inner, error) &&
