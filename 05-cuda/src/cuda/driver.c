@@ -80,8 +80,10 @@ static bool check_version(gr_cuda_api *api, gr_error *error) {
 static bool find_functions(gr_cuda_api *api, gr_error *error) {
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         gr_cuda_function *function = gr_cuda_symbol(api, functions[i].name);
-        if (!function)
-            return gr_fail(error, GR_DEVICE, "the driver lacks %s", functions[i].name);
+        if (!function) {
+            gr_fail(error, GR_DEVICE, "the driver lacks %s", functions[i].name);
+            return false;
+        }
         memcpy((char *)api + functions[i].offset, (const void *)&function, sizeof function);
     }
     return true;
