@@ -68,6 +68,9 @@ function(gradus_ptx output source)
     if(NOT arg_ARCH)
         set(arg_ARCH 75)
     endif()
+    if(NOT "-G" IN_LIST arg_OPTIONS)
+        list(APPEND arg_OPTIONS -lineinfo)
+    endif()
     if(GRADUS_WERROR)
         list(APPEND arg_OPTIONS -Werror all-warnings)
     endif()
@@ -77,7 +80,7 @@ function(gradus_ptx output source)
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/ptx")
     list(TRANSFORM GRADUS_KERNEL_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(OUTPUT "${ptx}"
-        COMMAND $ENV{GRADUS_NVCC_LAUNCHER} "${GRADUS_NVCC}" -ptx -std=c++17 -lineinfo
+        COMMAND $ENV{GRADUS_NVCC_LAUNCHER} "${GRADUS_NVCC}" -ptx -std=c++17
             -arch=compute_${arg_ARCH} ${arg_OPTIONS} ${includes} -MD -MF "${ptx}.d"
             "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${ptx}"
         DEPENDS "${source}" DEPFILE "${ptx}.d" VERBATIM COMMENT "Compiling ${source} to PTX")

@@ -1,0 +1,36 @@
+# The tests of gpusim's engine, and its benchmark.
+gradus_wants_programs()
+if(NOT wanted)
+    return()
+endif()
+
+add_library(gpusim_testing STATIC tests/device.c tests/form.c tests/operands.c)
+target_link_libraries(gpusim_testing PUBLIC gradus_base gradus_package::cuda ${CMAKE_DL_LIBS})
+add_dependencies(gpusim_testing gpusim)
+
+gradus_ptx(optimized tests/programs.cu)
+gradus_ptx(debug tests/programs_debug.cu OPTIONS -G)
+gradus_embed(programs programs_optimized "${optimized}")
+gradus_embed(programs programs_debug "${debug}")
+add_library(gpusim_programs STATIC ${programs})
+
+# All but the last two also run on a real GPU, with `cuda` as their argument.
+set(on_gpusim ARGS $<TARGET_FILE:gpusim> ENVIRONMENT GPUSIM_ARCH=90)
+gradus_test(instructions LINK gpusim_testing ${on_gpusim})
+gradus_test(approximations LINK gpusim_testing ${on_gpusim})
+gradus_test(programs LINK gpusim_testing gpusim_programs ${on_gpusim})
+find_library(GRADUS_NVRTC nvrtc HINTS "${GRADUS_CUDA_INCLUDE}/.." PATH_SUFFIXES lib64 lib)
+if(GRADUS_NVRTC AND EXISTS "${GRADUS_CUDA_INCLUDE}/nvrtc.h")
+    gradus_test(nvrtc LINK gpusim_testing "${GRADUS_NVRTC}" ${on_gpusim})
+else()
+    gradus_command_test(nvrtc COMMAND sh -c "echo 'skipped: NVRTC is not installed' && exit 77")
+endif()
+gradus_test(counters LINK gpusim_testing gpusim ${on_gpusim})
+gradus_test(bad_ptx LINK gpusim_testing gpusim_programs ${on_gpusim})
+
+gradus_ptx(workloads bench/workloads.cu)
+gradus_embed(speed_sources gpusim_workloads "${workloads}")
+add_executable(gpusim-speed bench/speed.c ${speed_sources})
+target_include_directories(gpusim-speed PRIVATE .)
+target_compile_definitions(gpusim-speed PRIVATE GPUSIM_PATH="$<TARGET_FILE:gpusim>")
+target_link_libraries(gpusim-speed PRIVATE gpusim_testing gpusim)
