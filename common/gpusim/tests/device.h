@@ -31,7 +31,7 @@ typedef struct test_device {
     char name[128];
     int architecture; // 90 for compute capability 9.0
     int driver_version;
-#define DECLARE(function) __typeof__(function) *function;
+#define DECLARE(function) __typeof__(function) *(function);
     DRIVER_FUNCTIONS(DECLARE)
 #undef DECLARE
 } test_device;

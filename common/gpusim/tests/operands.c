@@ -28,7 +28,7 @@ const operand_type *operand_type_named(const char *name) {
 }
 
 static uint64_t low_bits(int count) {
-    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
 }
 
 // In each of these, an `edge` of EDGES or more asks for a random value.
@@ -41,32 +41,12 @@ static uint64_t count_value(int edge, gr_random *random) {
 
 static uint64_t integer_value(int bits, int edge, gr_random *random) {
     uint64_t top = UINT64_C(1) << (bits - 1), all = UINT64_MAX;
-    const uint64_t edges[EDGES] = {0,
-                                   1,
-                                   2,
-                                   3,
-                                   7,
-                                   all,
-                                   all - 1,
-                                   all - 6,
-                                   top,
-                                   top + 1,
-                                   top - 1,
-                                   127,
-                                   128,
-                                   all - 128,
-                                   255,
-                                   256,
-                                   2049,
-                                   2051,
-                                   32768,
-                                   65519,
-                                   65520,
-                                   0x1000001,
-                                   0x1000003,
-                                   0x80000000,
-                                   0x20000000000001,
-                                   0x4040000000000001};
+    // clang-format off
+    const uint64_t edges[EDGES] = {
+        0, 1, 2, 3, 7, all, all - 1, all - 6, top, top + 1, top - 1, 127, 128, all - 128, 255, 256,
+        2049, 2051, 32768, 65519, 65520, 0x1000001, 0x1000003, 0x80000000, // ties for f16 and f32
+        0x20000000000001, 0x4040000000000001};                             // and for f64 and bf16
+    // clang-format on
     if (edge < EDGES) {
         return edges[edge];
     }
@@ -80,32 +60,14 @@ static uint64_t float_value(const operand_type *type, int edge, gr_random *rando
     uint64_t unit = UINT64_C(1) << fraction_bits, sign = unit << type->exponent_bits;
     uint64_t infinity = sign - unit, one = low_bits(type->exponent_bits - 1) * unit;
     uint64_t half_ulp = one - (uint64_t)(fraction_bits + 1) * unit;
-    const uint64_t edges[EDGES] = {0,
-                                   sign,
-                                   1,
-                                   sign | 1,
-                                   unit - 1,
-                                   unit,
-                                   sign | unit,
-                                   unit + 1, // around the subnormals
-                                   one,
-                                   sign | one,
-                                   one + 1,
-                                   one - 1,
-                                   half_ulp,
-                                   sign | half_ulp, // sums that tie
-                                   one - unit,
-                                   sign | (one - unit),
-                                   one + unit / 2,
-                                   one + unit + unit / 4, // halves
-                                   sign | (one + unit + unit / 4),
-                                   one + unit + unit / 2,
-                                   one + 15 * unit,
-                                   infinity - 1,
-                                   sign | (infinity - 1),
-                                   infinity,
-                                   sign | infinity,
-                                   infinity | unit / 2};
+    // clang-format off
+    const uint64_t edges[EDGES] = {
+        0, sign, 1, sign | 1, unit - 1, unit, sign | unit, unit + 1,  // around the subnormals
+        one, sign | one, one + 1, one - 1, half_ulp, sign | half_ulp, // sums that tie
+        one - unit, sign | (one - unit), one + unit / 2, one + unit + unit / 4, // halves
+        sign | (one + unit + unit / 4), one + unit + unit / 2, one + 15 * unit,
+        infinity - 1, sign | (infinity - 1), infinity, sign | infinity, infinity | unit / 2};
+    // clang-format on
     if (edge < EDGES) {
         return edges[edge];
     }
@@ -117,7 +79,7 @@ static uint64_t float_value(const operand_type *type, int edge, gr_random *rando
     const int kept[] = {0, 8, 11, 24, 64, 64, 64, 64};
     uint64_t value = gr_random_next(random) & (sign | (unit - 1));
     int dropped = fraction_bits - kept[gr_random_below(random, 8)];
-    value &= ~low_bits(dropped > 0 ? dropped : 0);
+    value &= ~low_bits(dropped);
     int64_t exponent = (int64_t)gr_random_below(random, 12) - 4;
     uint64_t kind = gr_random_below(random, 4);
     if (kind == 0) {
@@ -155,7 +117,7 @@ uint64_t operand_value(const operand_type *type, int position, int index) {
 uint64_t operand_canonical(const operand_type *type, uint64_t value) {
     int width = 1 + type->exponent_bits + type->fraction_bits;
     uint64_t infinity = low_bits(type->exponent_bits) << type->fraction_bits;
-    for (int at = 0; type->exponent_bits && at < type->bits; at += width) {
+    for (int at = 0; type->exponent_bits && at < type->bits && at < 64; at += width) {
         if ((value >> at & low_bits(width - 1)) > infinity) {
             value |= low_bits(width) << at;
         }
