@@ -68,6 +68,22 @@ install_peers() {
     pip_install "$peers_environment" "${peers_lists[0]}"
 }
 
+# Runs one check. check_NAME.py gets the environment NAME if check_NAME.txt lists packages for it.
+run_peer_check() {
+    local list=${1%.py}.txt environment=$peers_environment
+    if [[ -f $list ]]; then
+        environment=${list##*/check_}
+        environment=$cache_dir/${environment%.txt}
+        if $may_install; then
+            pip_install "$environment" "$list" || return 1
+        elif ! is_installed "$environment" "$list"; then
+            echo "skipped: $environment is not set up, and --no-install was given"
+            return 77
+        fi
+    fi
+    "$environment/bin/python" -B "$1" "$build_dir"
+}
+
 # Runs every common/peers/check_*.py on the build. Returns 1 if any fails.
 run_peer_checks() {
     local check verdict status=0
@@ -80,7 +96,7 @@ run_peer_checks() {
 
     for check in "$root"/common/peers/check_*.py; do
         verdict=0
-        "$peers_environment/bin/python" -B "$check" "$build_dir" || verdict=$?
+        run_peer_check "$check" || verdict=$?
         case $verdict:$strict in
         0:*) verdict=passed ;;
         77:false) verdict=skipped ;;
