@@ -76,3 +76,5 @@ if(TARGET test_05_product)
     gradus_sanitize_gpu_tests(product_cuda)
 endif()
 gradus_test(ladder_counters LINK gradus_05_ladders gpusim_core)
+
+gradus_slow_tests(conformance_gpusim gpt_gpusim example_train)

@@ -11,6 +11,7 @@ if(NOT TARGET test_05_backend)
     return()
 endif()
 gradus_command_test(backend_cuda HARDWARE COMMAND test_05_backend cuda:0)
+gradus_sanitize_gpu_tests(backend_cuda)
 
 # Two folders that stand before the machine's own driver, if it has one: in the first libcuda.so.1
 # is no library, and in the second it is gpusim.

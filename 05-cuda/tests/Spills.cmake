@@ -14,4 +14,5 @@ function(gradus_add_spills_test)
     get_property(files DIRECTORY PROPERTY GRADUS_PTX)
     gradus_command_test(spills COMMAND "${CMAKE_COMMAND}" "-DPTXAS=${GRADUS_PTXAS}"
         -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/assemble.cmake" ${files})
+    gradus_slow_tests(spills)
 endfunction()
