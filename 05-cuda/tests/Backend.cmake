@@ -13,17 +13,14 @@ endif()
 gradus_command_test(backend_cuda HARDWARE COMMAND test_05_backend cuda:0)
 gradus_sanitize_gpu_tests(backend_cuda)
 
-# Two folders that stand before the machine's own driver, if it has one: in the first libcuda.so.1
-# is no library, and in the second it is gpusim.
-set(drivers "${GRADUS_TOP_BINARY_DIR}/tests/drivers")
-file(WRITE "${drivers}/none/libcuda.so.1" "")
-file(MAKE_DIRECTORY "${drivers}/gpusim")
-file(CREATE_LINK ../../../lib/libgpusim.so "${drivers}/gpusim/libcuda.so.1" SYMBOLIC)
+# In LD_LIBRARY_PATH, this folder hides the machine's own driver, if it has one.
+set(no_driver "${CMAKE_CURRENT_BINARY_DIR}/no_driver")
+file(WRITE "${no_driver}/libcuda.so.1" "")
 
 gradus_test(opening LINK gradus_conformance ARGS two_devices ENVIRONMENT GPUSIM_DEVICES=2)
 set(cases no_driver gpusim_as_the_driver no_device old_driver full_memory)
-set(scenes "LD_LIBRARY_PATH=${drivers}/none" "LD_LIBRARY_PATH=${drivers}/gpusim" GPUSIM_DEVICES=0
-    GPUSIM_DRIVER_VERSION=12040 GPUSIM_MEMORY=4194304)
+set(scenes "LD_LIBRARY_PATH=${no_driver}" "LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpusim"
+    GPUSIM_DEVICES=0 GPUSIM_DRIVER_VERSION=12040 GPUSIM_MEMORY=4194304)
 foreach(case scene IN ZIP_LISTS cases scenes)
     gradus_command_test(opening_${case} COMMAND test_05_opening ${case} ENVIRONMENT "${scene}")
 endforeach()
