@@ -1,0 +1,37 @@
+# The engine is part of gpusim_core.
+target_sources(gpusim_core PRIVATE
+    families/atomic.c
+    families/bits.c
+    families/builtins.c
+    families/call.c
+    families/compare.c
+    families/control.c
+    families/convert.c
+    families/families.c
+    families/float.c
+    families/integer.c
+    families/load_store.c
+    families/move.c
+    families/special.c
+    families/sync.c
+    families/warp.c
+    load/decoder.c
+    load/instruction.c
+    load/layout.c
+    load/lexer.c
+    load/loader.c
+    load/operands.c
+    load/order.c
+    load/parser.c
+    load/statements.c
+    load/symbols.c
+    load/variables.c
+    module.c
+    run/barriers.c
+    run/collectives.c
+    run/frames.c
+    run/launch.c
+    run/memory.c
+    run/scheduler.c
+    types.c
+)

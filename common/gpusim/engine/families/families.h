@@ -1,0 +1,64 @@
+// The instruction families. Each is one file that ends in a table of its opcodes; to add one, list
+// its table here and in families.c. load/decoder.h says how a family decodes, and run/machine.h
+// what its handlers can use.
+#pragma once
+
+#include "engine/load/decoder.h"
+#include "engine/run/machine.h"
+
+extern const sim_opcode *const sim_families[]; // ends with NULL
+
+extern const sim_opcode sim_atomic_opcodes[];
+extern const sim_opcode sim_bit_opcodes[];
+extern const sim_opcode sim_call_opcodes[];
+extern const sim_opcode sim_compare_opcodes[];
+extern const sim_opcode sim_control_opcodes[];
+extern const sim_opcode sim_convert_opcodes[];
+extern const sim_opcode sim_float_opcodes[];
+extern const sim_opcode sim_integer_opcodes[];
+extern const sim_opcode sim_load_store_opcodes[];
+extern const sim_opcode sim_move_opcodes[];
+extern const sim_opcode sim_sync_opcodes[];
+extern const sim_opcode sim_warp_opcodes[];
+
+// Defines a handler whose result is an expression of each lane's sources: a, b, c and e, as PTX
+// names them. It is computed for all 32 lanes, active or not, in a loop that can be vectorized, so
+// it must be harmless on any bits. The expression may also use `in`.
+#define SIM_LANEWISE(name, expression)                                                       \
+    static bool name(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {   \
+        const sim_instruction *in = instruction;                                             \
+        const uint64_t *as = sim_values(warp, in, 1), *bs = sim_values(warp, in, 2);         \
+        const uint64_t *cs = sim_values(warp, in, 3), *es = sim_values(warp, in, 4);         \
+        uint64_t results[SIM_WARP_SIZE];                                                     \
+        for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {                                   \
+            uint64_t a = as[lane], b = bs[lane], c = cs[lane], e = es[lane];                 \
+            (void)a, (void)b, (void)c, (void)e;                                              \
+            results[lane] = (expression);                                                    \
+        }                                                                                    \
+        sim_write(sim_values(warp, in, 0), results, lanes);                                  \
+        return true;                                                                         \
+    }
+
+// The flags of the floating-point families.
+enum { SIM_FTZ = 1, SIM_SAT = 2, SIM_RELU = 4, SIM_FIRST_FREE_FLAG = 8 };
+
+// What the loader's hidden instructions run.
+sim_handler sim_return, sim_invert, sim_add_value, sim_read_special;
+sim_handler sim_local_address, sim_argument_address, sim_shared_address;
+
+// Makes `term` the special register that it names, if there is one. `component` is -1 for none.
+void sim_find_special(sim_term *term, int component);
+
+// The functions that the driver supplies to kernels. Each runs for one lane.
+typedef bool sim_builtin(sim_warp *warp, int lane, const uint64_t *arguments, uint64_t *result);
+enum { SIM_BUILTIN_ARGUMENTS = 5 };
+sim_builtin *sim_find_builtin(const char *name);
+
+// Takes the modifiers that order an access, as flags, and those that only advise a cache.
+enum { SIM_STRONG = 1, SIM_ACQUIRE = 2, SIM_RELEASE = 4 };
+int sim_take_ordering(sim_decoder *d);
+void sim_take_cache_hints(sim_decoder *d); // after the operands, since a policy comes last
+
+// For an instruction that changes nothing here, or that the scheduler carries out.
+sim_handler sim_no_work;
+sim_handler sim_exit;

@@ -1,0 +1,120 @@
+// Global and shared memory are the checker's. Local, constant and parameter memory are checked here.
+#include "engine/run/memory.h"
+
+#include <inttypes.h>
+
+sim_space sim_space_of(uint64_t address) {
+    switch (address / SIM_WINDOW_SIZE) {
+    case SIM_SHARED_WINDOW / SIM_WINDOW_SIZE:
+        return SIM_SHARED;
+    case SIM_LOCAL_WINDOW / SIM_WINDOW_SIZE:
+    case SIM_ARGUMENT_WINDOW / SIM_WINDOW_SIZE:
+        return SIM_LOCAL;
+    case SIM_CONST_WINDOW / SIM_WINDOW_SIZE:
+        return SIM_CONST;
+    case SIM_PARAM_WINDOW / SIM_WINDOW_SIZE:
+        return SIM_PARAM;
+    default:
+        return SIM_GLOBAL;
+    }
+}
+
+void sim_addresses(const sim_warp *warp, const sim_instruction *in, int operand, sim_space space,
+                   uint64_t *addresses) {
+    const uint64_t *base = sim_values(warp, in, operand);
+    uint64_t offset = sim_values(warp, in, operand + 1)[0];
+    // The small spaces may be addressed through 32-bit registers.
+    uint64_t bits = space == SIM_GLOBAL || space == SIM_GENERIC ? UINT64_MAX : UINT32_MAX;
+    for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
+        addresses[lane] = (base[lane] + offset) & bits;
+}
+
+// Some bytes of one space, as a thread sees them.
+typedef struct region {
+    const char *name;
+    uint64_t address, size;
+    char *host;
+    bool writable;
+} region;
+
+static region const_region(const sim_module *module, uint64_t address) {
+    if (!module->consts.count)
+        return (region){"constant memory", SIM_CONST_WINDOW, 0, NULL, false};
+    size_t low = 0, high = module->consts.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(module->consts.items[middle].address <= address ? &low : &high) = middle;
+    }
+    const sim_const_variable *variable = &module->consts.items[low];
+    return (region){"a constant variable", variable->address, variable->size, variable->host,
+                    false};
+}
+
+static region region_of(const sim_warp *warp, sim_space space, uint64_t address, uint32_t lane) {
+    const sim_launch *launch = warp->block->launch;
+    const sim_storage *storage = &warp->storage;
+    if (space == SIM_CONST)
+        return const_region(warp->block->module, address);
+    if (address - SIM_ARGUMENT_WINDOW < SIM_WINDOW_SIZE / 2)
+        return (region){"the arguments of calls", SIM_ARGUMENT_WINDOW,
+                        warp->frame->top.argument_bytes, sim_stack_of(&storage->arguments, lane),
+                        true};
+    if (space == SIM_PARAM)
+        return (region){"the kernel's parameters", SIM_PARAM_WINDOW,
+                        launch->kernel->parameter_bytes, (char *)launch->parameters, false};
+    return (region){"the thread's local memory", SIM_LOCAL_WINDOW, warp->frame->top.local_bytes,
+                    sim_stack_of(&storage->local, lane), true};
+}
+
+static bool locate_private(sim_warp *warp, sim_space space, const sim_access *access, char **host) {
+    const char *verb = access->kind == SIM_READ ? "read" : "write";
+    SIM_EACH_LANE (lane, access->lanes) {
+        uint64_t address = access->addresses[lane];
+        region r = region_of(warp, space, address, lane);
+        uint64_t offset = address - r.address;
+        if (offset > r.size || access->size > r.size - offset)
+            return sim_fail(warp->fault, SIM_OUT_OF_BOUNDS, (int)lane,
+                            "a %s of %u bytes at offset %" PRId64 " of %s, which has %" PRIu64
+                            " bytes",
+                            verb, access->size, (int64_t)offset, r.name, r.size);
+        if (address & (access->size - 1))
+            return sim_fail(warp->fault, SIM_MISALIGNED, (int)lane,
+                            "a %s of %u bytes at offset %" PRIu64 " of %s", verb, access->size,
+                            offset, r.name);
+        if (access->kind != SIM_READ && !r.writable)
+            return sim_fail(warp->fault, SIM_OUT_OF_BOUNDS, (int)lane,
+                            "a write to %s, which a kernel may only read", r.name);
+        host[lane] = r.host + offset;
+    }
+    return true;
+}
+
+static bool locate_in(sim_warp *warp, sim_space space, const sim_access *access, char **host) {
+    if (space == SIM_GLOBAL)
+        return sim_check_global(warp->checker, access, host, warp->fault);
+    if (space == SIM_SHARED)
+        return sim_check_shared(warp->checker, access, host, warp->fault);
+    return locate_private(warp, space, access, host);
+}
+
+bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host) {
+    access.warp = warp->index;
+    access.site = (int)warp->path->site;
+    if (space != SIM_GENERIC)
+        return locate_in(warp, space, &access, host);
+
+    uint64_t addresses[SIM_WARP_SIZE] = {0};
+    uint32_t lanes_in[SIM_GENERIC] = {0};
+    SIM_EACH_LANE (lane, access.lanes) {
+        sim_space found = sim_space_of(access.addresses[lane]);
+        lanes_in[found] |= 1U << lane;
+        addresses[lane] = access.addresses[lane] - (found == SIM_SHARED ? SIM_SHARED_WINDOW : 0);
+    }
+    access.addresses = addresses;
+    for (int each = 0; each < SIM_GENERIC; each++) {
+        access.lanes = lanes_in[each];
+        if (access.lanes && !locate_in(warp, (sim_space)each, &access, host))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+// From an instruction's addresses, in any state space, to bytes on the host.
+#pragma once
+
+#include "engine/run/machine.h"
+
+// The space that a generic address lies in. One that lies in none counts as global.
+sim_space sim_space_of(uint64_t address);
+
+// Adds up the base and the offset that sim_address appended, starting at `operand`.
+void sim_addresses(const sim_warp *warp, const sim_instruction *in, int operand, sim_space space,
+                   uint64_t *addresses);
+
+// Checks an access of the running instruction, and fills in `host` for its lanes. The caller sets
+// all of `access` but its warp and site.
+bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host);
