@@ -1,6 +1,7 @@
 add_library(gpusim_core STATIC fault.c)
 target_include_directories(gpusim_core PUBLIC . include)
 target_link_libraries(gpusim_core PUBLIC gradus_base)
+add_subdirectory(engine)
 
 add_library(gpusim SHARED driver/errors.c)
 target_include_directories(gpusim INTERFACE include)

@@ -31,8 +31,8 @@ const sim_kernel *sim_module_kernel(const sim_module *module, const char *name) 
 
 uint32_t sim_successor(const sim_module *module, uint32_t site, uint32_t which) {
     const sim_instruction *code = module->code.items, *in = &code[site];
-    uint32_t targets = in->flow == SIM_TABLE_BRANCH ? code[in->target].value
-                                                    : (uint32_t)(in->flow == SIM_BRANCH);
+    uint32_t targets =
+        in->flow == SIM_TABLE_BRANCH ? code[in->target].value : (uint32_t)(in->flow == SIM_BRANCH);
     if (which < targets)
         return in->flow == SIM_BRANCH ? in->target : code[in->target + 1 + which].target;
     bool continues = in->guard || in->flow < SIM_BRANCH || in->flow == SIM_CALL;
@@ -47,8 +47,8 @@ static const char *file_path(const sim_module *module, uint32_t number) {
 }
 
 static bool belongs_to_compiler(const char *path) {
-    static const char *const marks[] = {"-linux/include/", "/bin/../include/", "/cuda/include/",
-                                        "/usr/include/",   "-packages/nvidia/", "__nv_nvrtc",
+    static const char *const marks[] = {"-linux/include/",  "/bin/../include/",  "/cuda/include/",
+                                        "/usr/include/",    "-packages/nvidia/", "__nv_nvrtc",
                                         "/triton/language/"};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
         if (strstr(path, marks[i]))

@@ -9,8 +9,10 @@ enum { ADD, MIN, MAX, EXCH, CAS, AND, OR, XOR, INC, DEC };
 static uint64_t combine_floats(int op, sim_type type, uint64_t old, uint64_t b, bool flush) {
     double x = sim_widen(flush ? sim_flush(old, type) : old, type);
     double y = sim_widen(flush ? sim_flush(b, type) : b, type);
-    uint64_t bits = sim_narrow(op == ADD ? x + y : op == MIN ? fmin(x, y) : fmax(x, y), type,
-                               SIM_NEAREST);
+    uint64_t bits = sim_narrow(op == ADD   ? x + y
+                               : op == MIN ? fmin(x, y)
+                                           : fmax(x, y),
+                               type, SIM_NEAREST);
     return flush ? sim_flush(bits, type) : bits;
 }
 

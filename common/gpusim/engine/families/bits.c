@@ -21,7 +21,8 @@ static int bit_length(uint64_t value) {
 static uint64_t highest_bit(uint64_t a, const sim_instruction *in) {
     a = sim_extend(a, in->type);
     int length = bit_length(sim_is_signed(in->type) && (int64_t)a < 0 ? ~a : a);
-    return (uint64_t)(length && in->flags & SHIFT_AMOUNT ? sim_bits(in->type) - length : length - 1);
+    return (uint64_t)(length && in->flags & SHIFT_AMOUNT ? sim_bits(in->type) - length
+                                                         : length - 1);
 }
 
 static uint64_t reversed(uint64_t a, int bits) {
@@ -33,7 +34,8 @@ static uint64_t reversed(uint64_t a, int bits) {
 
 static uint64_t extracted(uint64_t a, uint8_t start, uint8_t length, sim_type type) {
     uint64_t field = shifted_right(a, start, type) & sim_low_bits(length);
-    bool negative = sim_is_signed(type) && length && shifted_right(a, start + length - 1U, type) & 1;
+    bool negative =
+        sim_is_signed(type) && length && shifted_right(a, start + length - 1U, type) & 1;
     return negative ? field | ~sim_low_bits(length) : field;
 }
 
@@ -121,12 +123,12 @@ static const struct {
     sim_handler *run;
     int sources;
 } forms[] = {
-    [AND] = {and_bits, 2},    [OR] = {or_bits, 2},       [XOR] = {xor_bits, 2},
-    [NOT] = {not_bits, 1},    [CNOT] = {is_zero, 1},     [SHL] = {shift_left, 2},
-    [SHR] = {shift_right, 2}, [POPC] = {count_ones, 1},  [CLZ] = {count_zeros, 1},
-    [BFIND] = {find_highest, 1}, [BREV] = {reverse, 1},  [BFE] = {extract, 3},
-    [BFI] = {insert, 4},      [SHF] = {funnel, 3},       [LOP3] = {look_up, 4},
-    [PRMT] = {permute, 3},    [FNS] = {find_nth, 3},     [BMSK] = {make_mask, 2},
+    [AND] = {and_bits, 2},       [OR] = {or_bits, 2},      [XOR] = {xor_bits, 2},
+    [NOT] = {not_bits, 1},       [CNOT] = {is_zero, 1},    [SHL] = {shift_left, 2},
+    [SHR] = {shift_right, 2},    [POPC] = {count_ones, 1}, [CLZ] = {count_zeros, 1},
+    [BFIND] = {find_highest, 1}, [BREV] = {reverse, 1},    [BFE] = {extract, 3},
+    [BFI] = {insert, 4},         [SHF] = {funnel, 3},      [LOP3] = {look_up, 4},
+    [PRMT] = {permute, 3},       [FNS] = {find_nth, 3},    [BMSK] = {make_mask, 2},
     [SZEXT] = {extend, 2},
 };
 
@@ -149,11 +151,14 @@ static sim_handler *decode(sim_decoder *d) {
 }
 
 const sim_opcode sim_bit_opcodes[] = {
-    {"and", decode, AND},     {"or", decode, OR},     {"xor", decode, XOR},
-    {"not", decode, NOT},     {"cnot", decode, CNOT}, {"shl", decode, SHL},
-    {"shr", decode, SHR},     {"popc", decode, POPC}, {"clz", decode, CLZ},
-    {"bfind", decode, BFIND}, {"brev", decode, BREV}, {"bfe", decode, BFE},
-    {"bfi", decode, BFI},     {"shf", decode, SHF},   {"lop3", decode, LOP3},
-    {"prmt", decode, PRMT},   {"fns", decode, FNS},   {"bmsk", decode, BMSK},
+    {"and", decode, AND},     {"or", decode, OR},
+    {"xor", decode, XOR},     {"not", decode, NOT},
+    {"cnot", decode, CNOT},   {"shl", decode, SHL},
+    {"shr", decode, SHR},     {"popc", decode, POPC},
+    {"clz", decode, CLZ},     {"bfind", decode, BFIND},
+    {"brev", decode, BREV},   {"bfe", decode, BFE},
+    {"bfi", decode, BFI},     {"shf", decode, SHF},
+    {"lop3", decode, LOP3},   {"prmt", decode, PRMT},
+    {"fns", decode, FNS},     {"bmsk", decode, BMSK},
     {"szext", decode, SZEXT}, {0},
 };

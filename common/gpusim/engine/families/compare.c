@@ -38,7 +38,8 @@ static bool set_predicates(sim_warp *warp, const sim_instruction *in, uint32_t l
     SIM_EACH_LANE (lane, lanes) {
         uint64_t c = sim_values(warp, in, 4)[lane];
         bool first = holds(in, a[lane], b[lane]);
-        bool second = sim_is_pair(in->source_type) ? holds(in, a[lane] >> 16, b[lane] >> 16) : !first;
+        bool second =
+            sim_is_pair(in->source_type) ? holds(in, a[lane] >> 16, b[lane] >> 16) : !first;
         p[lane] = joined(in, first, c);
         q[lane] = joined(in, second, c);
     }
@@ -58,8 +59,8 @@ static bool is_of_class(uint64_t a, const sim_instruction *in) {
     double value = sim_widen(a, in->type);
     bool subnormal = value != 0 && sim_widen(sim_flush(a, in->type), in->type) == 0;
     bool finite = isfinite(value), number = !isnan(value);
-    const bool classes[] = {finite, number && !finite, number, !number, finite && !subnormal,
-                            subnormal};
+    const bool classes[] = {finite,  number && !finite,    number,
+                            !number, finite && !subnormal, subnormal};
     return classes[in->mode];
 }
 

@@ -24,19 +24,19 @@ extern const sim_opcode sim_warp_opcodes[];
 // Defines a handler whose result is an expression of each lane's sources: a, b, c and e, as PTX
 // names them. It is computed for all 32 lanes, active or not, in a loop that can be vectorized, so
 // it must be harmless on any bits. The expression may also use `in`.
-#define SIM_LANEWISE(name, expression)                                                       \
-    static bool name(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {   \
-        const sim_instruction *in = instruction;                                             \
-        const uint64_t *as = sim_values(warp, in, 1), *bs = sim_values(warp, in, 2);         \
-        const uint64_t *cs = sim_values(warp, in, 3), *es = sim_values(warp, in, 4);         \
-        uint64_t results[SIM_WARP_SIZE];                                                     \
-        for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {                                   \
-            uint64_t a = as[lane], b = bs[lane], c = cs[lane], e = es[lane];                 \
-            (void)a, (void)b, (void)c, (void)e;                                              \
-            results[lane] = (expression);                                                    \
-        }                                                                                    \
-        sim_write(sim_values(warp, in, 0), results, lanes);                                  \
-        return true;                                                                         \
+#define SIM_LANEWISE(name, expression)                                                     \
+    static bool name(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) { \
+        const sim_instruction *in = instruction;                                           \
+        const uint64_t *as = sim_values(warp, in, 1), *bs = sim_values(warp, in, 2);       \
+        const uint64_t *cs = sim_values(warp, in, 3), *es = sim_values(warp, in, 4);       \
+        uint64_t results[SIM_WARP_SIZE];                                                   \
+        for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {                                 \
+            uint64_t a = as[lane], b = bs[lane], c = cs[lane], e = es[lane];               \
+            (void)a, (void)b, (void)c, (void)e;                                            \
+            results[lane] = (expression);                                                  \
+        }                                                                                  \
+        sim_write(sim_values(warp, in, 0), results, lanes);                                \
+        return true;                                                                       \
     }
 
 // The flags of the floating-point families.

@@ -7,7 +7,26 @@
 #include <fenv.h>
 #include <math.h>
 
-enum { ADD, SUB, MUL, FMA, DIV, RCP, SQRT, RSQRT, SIN, COS, LG2, EX2, TANH, MIN, MAX, ABS, NEG, COPYSIGN };
+enum {
+    ADD,
+    SUB,
+    MUL,
+    FMA,
+    DIV,
+    RCP,
+    SQRT,
+    RSQRT,
+    SIN,
+    COS,
+    LG2,
+    EX2,
+    TANH,
+    MIN,
+    MAX,
+    ABS,
+    NEG,
+    COPYSIGN
+};
 enum { APPROX = SIM_FIRST_FREE_FLAG, KEEP_NAN = 16, XOR_SIGN = 32, MAGNITUDES = 64 }; // flags
 
 // A sum that can be rounded again without harm: if it is inexact, its last bit is made odd.
@@ -213,11 +232,14 @@ static sim_handler *decode(sim_decoder *d) {
 }
 
 const sim_opcode sim_float_opcodes[] = {
-    {"add", decode, ADD},   {"sub", decode, SUB},     {"mul", decode, MUL},
-    {"fma", decode, FMA},   {"mad", decode, FMA},     {"div", decode, DIV},
-    {"rcp", decode, RCP},   {"sqrt", decode, SQRT},   {"rsqrt", decode, RSQRT},
-    {"sin", decode, SIN},   {"cos", decode, COS},     {"lg2", decode, LG2},
-    {"ex2", decode, EX2},   {"tanh", decode, TANH},   {"min", decode, MIN},
-    {"max", decode, MAX},   {"abs", decode, ABS},     {"neg", decode, NEG},
+    {"add", decode, ADD},           {"sub", decode, SUB},
+    {"mul", decode, MUL},           {"fma", decode, FMA},
+    {"mad", decode, FMA},           {"div", decode, DIV},
+    {"rcp", decode, RCP},           {"sqrt", decode, SQRT},
+    {"rsqrt", decode, RSQRT},       {"sin", decode, SIN},
+    {"cos", decode, COS},           {"lg2", decode, LG2},
+    {"ex2", decode, EX2},           {"tanh", decode, TANH},
+    {"min", decode, MIN},           {"max", decode, MAX},
+    {"abs", decode, ABS},           {"neg", decode, NEG},
     {"copysign", decode, COPYSIGN}, {0},
 };

@@ -2,7 +2,7 @@
 #include "engine/families/families.h"
 
 enum { ADD, SUB, MUL, MAD, MUL24, MAD24, DIV, REM, MIN, MAX, ABS, NEG, SAD, DP4A, DP2A };
-enum { CARRY_IN = 64 };                                            // joins an opcode's mode
+enum { CARRY_IN = 64 };                                                // joins an opcode's mode
 enum { HIGH = SIM_FIRST_FREE_FLAG, USES_CARRY = 16, SETS_CARRY = 32 }; // flags
 
 static uint64_t high_product(uint64_t a, uint64_t b, sim_type type) {
@@ -106,7 +106,8 @@ static bool with_carry(sim_warp *warp, const sim_instruction *in, uint32_t lanes
         a &= all;
         b &= all;
         uint64_t result = (in->mode == SUB ? a - b - carry : a + b + carry) & all;
-        bool out = in->mode == SUB ? a < b || (a == b && carry) : result < a || (result == a && carry);
+        bool out =
+            in->mode == SUB ? a < b || (a == b && carry) : result < a || (result == a && carry);
         sim_values(warp, in, 0)[lane] = result;
         if (in->flags & SETS_CARRY)
             warp->carry = (warp->carry & ~(1U << lane)) | (uint32_t)out << lane;
@@ -137,8 +138,8 @@ static sim_handler *decode_arithmetic(sim_decoder *d) {
         in->flags |= SIM_RELU;
     if (sim_is_pair(type) || in->flags & SIM_RELU)
         sim_require_target(d, 90);
-    sim_result_and_sources(d, type,
-                           op == ABS || op == NEG ? 1 : 2 + (op == MAD || op == MAD24 || op == SAD));
+    sim_result_and_sources(
+        d, type, op == ABS || op == NEG ? 1 : 2 + (op == MAD || op == MAD24 || op == SAD));
 
     if (sim_is_pair(type))
         return op == ADD || op == MIN || op == MAX ? pairwise : NULL;

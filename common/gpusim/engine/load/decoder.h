@@ -62,7 +62,7 @@ void sim_result(sim_decoder *d);
 void sim_second_result(sim_decoder *d); // the p of d|p, or a row that nobody reads
 void sim_results(sim_decoder *d, int count);
 void sim_source(sim_decoder *d, sim_type type);
-void sim_sources(sim_decoder *d, sim_type type, int count); // {a, b}
+void sim_sources(sim_decoder *d, sim_type type, int count);            // {a, b}
 void sim_result_and_sources(sim_decoder *d, sim_type type, int count); // d, a, b
 void sim_address(sim_decoder *d, sim_space space); // appends two: a base and an offset
 void sim_label(sim_decoder *d);                    // sets `target`

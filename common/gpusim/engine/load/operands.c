@@ -146,7 +146,8 @@ void sim_address(sim_decoder *d, sim_space space) {
     base.addend = 0;
     if (base.kind == SIM_TERM_SHARED && space == SIM_GENERIC)
         offset += SIM_SHARED_WINDOW;
-    sim_append_operand(d, sim_operand_of(d, base.kind == SIM_TERM_OPAQUE ? written : &base, SIM_U64));
+    sim_append_operand(d,
+                       sim_operand_of(d, base.kind == SIM_TERM_OPAQUE ? written : &base, SIM_U64));
     sim_append_operand(d, sim_constant(d->loader, offset));
 }
 

@@ -97,8 +97,8 @@ sim_slot sim_declare_register(sim_loader *loader, const sim_declaration *declara
 static uint32_t declare_in_frame(sim_loader *loader, const sim_declaration *declaration,
                                  sim_term_kind kind, uint32_t *used) {
     uint32_t offset = sim_reserve(loader, used, declaration->size, declaration->alignment);
-    sim_declare(loader, (sim_term){kind, offset, .size = declaration->size,
-                                   .name = declaration->name});
+    sim_declare(loader,
+                (sim_term){kind, offset, .size = declaration->size, .name = declaration->name});
     return offset;
 }
 

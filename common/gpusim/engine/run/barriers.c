@@ -8,7 +8,7 @@
 
 enum { RESULT, NUMBER, THREADS, PREDICATE }; // the operands
 
-#define EACH_PATH(path, warp)                                                                \
+#define EACH_PATH(path, warp)                                                               \
     for (sim_path *path = (warp)->paths; path < (warp)->paths + (warp)->path_count; path++) \
         if (path->lanes)
 

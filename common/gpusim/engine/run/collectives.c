@@ -53,8 +53,8 @@ static void exchange(sim_warp *warp, uint32_t lanes, sim_row *rows, bool back) {
 // Runs the instruction once, on rows that collect the operands of all of `lanes`.
 static bool run_together(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     sim_block *block = warp->block;
-    sim_row *rows = gr_grow(block->exchange.items, &block->exchange.capacity, in->operand_count,
-                            sizeof *rows);
+    sim_row *rows =
+        gr_grow(block->exchange.items, &block->exchange.capacity, in->operand_count, sizeof *rows);
     if (!rows)
         return sim_out_of_memory(warp);
     block->exchange.items = memset(rows, 0, in->operand_count * sizeof *rows);

@@ -84,9 +84,9 @@ struct sim_block {
     SIM_LIST(uint32_t) search;
 };
 
-#define SIM_EACH_LANE(lane, lanes)                                               \
-    for (uint32_t lane##_left = (lanes), lane = 0;                               \
-         lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true);     \
+#define SIM_EACH_LANE(lane, lanes)                                           \
+    for (uint32_t lane##_left = (lanes), lane = 0;                           \
+         lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true); \
          lane##_left &= lane##_left - 1)
 
 static inline int sim_first_lane(uint32_t lanes) {

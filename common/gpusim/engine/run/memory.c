@@ -1,4 +1,5 @@
-// Global and shared memory are the checker's. Local, constant and parameter memory are checked here.
+// Global and shared memory are the checker's. Local, constant and parameter memory are checked
+// here.
 #include "engine/run/memory.h"
 
 #include <inttypes.h>

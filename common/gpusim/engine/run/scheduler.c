@@ -6,9 +6,9 @@
 #include "engine/run/machine.h"
 
 enum {
-    PATIENCE = 1 << 16,    // the turns of a loop before others may run
-    POLL_COST = 1 << 11,   // how many of those a turn that polls counts for
-    HOPELESS = 1 << 22,    // turns that poll, with no write between them
+    PATIENCE = 1 << 16,  // the turns of a loop before others may run
+    POLL_COST = 1 << 11, // how many of those a turn that polls counts for
+    HOPELESS = 1 << 22,  // turns that poll, with no write between them
 };
 
 static uint32_t rank_on_arrival(const sim_instruction *from, const sim_instruction *to) {
