@@ -1,6 +1,6 @@
 // The engine's only way to global and shared memory. The checker owns both, so it sees every
 // access: it checks bounds, alignment, initialization and races, and counts sectors and bank
-// conflicts. The driver makes one for each launch. The engine runs one block at a time.
+// conflicts. The driver begins it for each launch. The engine runs one block at a time.
 #pragma once
 
 #include "fault.h"
@@ -26,6 +26,12 @@ typedef struct sim_access {
     uint32_t lanes;
     const uint64_t *addresses; // by lane; for shared memory, offsets in the block's
     int site;                  // the instruction, for sim_describe_site
+    // For a write, its values by element and then by lane: threads that store the same value do not
+    // race. Without them, threads that store to one place by the same instruction are taken to
+    // agree.
+    const uint64_t *const *stored;
+    uint32_t element_size;
+    bool swap; // a compare-and-swap, whose first guess may come from an ordinary read
 } sim_access;
 
 // Each fills in, for the active lanes, where the bytes are on the host. The engine then moves them.

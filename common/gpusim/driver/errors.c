@@ -22,7 +22,8 @@ static const error_text errors[] = {
     {NAMED(CUDA_ERROR_INVALID_CONTEXT), "invalid device context"},
     {NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU), "no kernel image is available for this device"},
     {NAMED(CUDA_ERROR_UNSUPPORTED_LIMIT), "this limit is not supported"},
-    {NAMED(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED), "peer access is not supported between these devices"},
+    {NAMED(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED),
+     "peer access is not supported between these devices"},
     {NAMED(CUDA_ERROR_INVALID_PTX), "the PTX could not be compiled"},
     {NAMED(CUDA_ERROR_UNSUPPORTED_PTX_VERSION), "the PTX is newer than the driver"},
     {NAMED(CUDA_ERROR_FILE_NOT_FOUND), "file not found"},
@@ -46,7 +47,8 @@ static const error_text errors[] = {
     {NAMED(CUDA_ERROR_LAUNCH_FAILED), "unspecified launch failure"},
     {NAMED(CUDA_ERROR_NOT_PERMITTED), "operation not permitted"},
     {NAMED(CUDA_ERROR_NOT_SUPPORTED), "operation not supported"},
-    {NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH), "the display driver and the CUDA driver do not match"},
+    {NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH),
+     "the display driver and the CUDA driver do not match"},
     {NAMED(CUDA_ERROR_UNKNOWN), "unknown error"},
 };
 

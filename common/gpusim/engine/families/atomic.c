@@ -65,7 +65,8 @@ static bool update(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
                          .release = in->flags & SIM_RELEASE,
                          .size = (uint32_t)size * in->count,
                          .lanes = lanes,
-                         .addresses = addresses};
+                         .addresses = addresses,
+                         .swap = in->mode == CAS};
     if (!sim_locate(warp, in->space, access, host))
         return false;
     bool changed = false;

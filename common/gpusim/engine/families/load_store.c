@@ -2,17 +2,20 @@
 #include "engine/families/families.h"
 #include "engine/run/memory.h"
 
-static bool locate(sim_warp *warp, const sim_instruction *in, sim_access_kind kind, uint32_t lanes,
-                   char **host) {
+// `stored` is NULL for a load.
+static bool locate(sim_warp *warp, const sim_instruction *in, const uint64_t *const *stored,
+                   uint32_t lanes, char **host) {
     uint64_t addresses[SIM_WARP_SIZE];
     sim_addresses(warp, in, in->result_count, in->space, addresses);
-    sim_access access = {.kind = kind,
+    sim_access access = {.kind = stored ? SIM_WRITE : SIM_READ,
                          .strong = in->flags & SIM_STRONG,
                          .acquire = in->flags & SIM_ACQUIRE,
                          .release = in->flags & SIM_RELEASE,
                          .size = (uint32_t)sim_bits(in->type) / 8 * in->count,
                          .lanes = lanes,
-                         .addresses = addresses};
+                         .addresses = addresses,
+                         .stored = stored,
+                         .element_size = (uint32_t)sim_bits(in->type) / 8};
     return sim_locate(warp, in->space, access, host);
 }
 
@@ -46,7 +49,7 @@ static inline void write_bytes(char *to, uint64_t value, size_t size) {
 
 static bool load(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     char *host[SIM_WARP_SIZE];
-    if (!locate(warp, in, SIM_READ, lanes, host))
+    if (!locate(warp, in, NULL, lanes, host))
         return false;
     warp->polled |= in->flags & SIM_STRONG;
     size_t size = (size_t)sim_bits(in->type) / 8;
@@ -71,16 +74,17 @@ static bool load_parameter(sim_warp *warp, const sim_instruction *in, uint32_t l
 
 static bool store(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     char *host[SIM_WARP_SIZE];
-    if (!locate(warp, in, SIM_WRITE, lanes, host))
+    const uint64_t *rows[8];
+    for (int i = 0; i < in->count; i++)
+        rows[i] = sim_values(warp, in, 2 + i);
+    if (!locate(warp, in, rows, lanes, host))
         return false;
     if (in->space != SIM_LOCAL && in->space != SIM_PARAM)
         warp->block->idle_polls = 0;
     size_t size = (size_t)sim_bits(in->type) / 8;
-    for (int i = 0; i < in->count; i++) {
-        const uint64_t *row = sim_values(warp, in, 2 + i);
+    for (int i = 0; i < in->count; i++)
         SIM_EACH_LANE (lane, lanes)
-            write_bytes(host[lane] + i * size, row[lane], size);
-    }
+            write_bytes(host[lane] + i * size, rows[i][lane], size);
     return true;
 }
 
