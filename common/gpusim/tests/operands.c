@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,13 +115,15 @@ uint64_t operand_value(const operand_type *type, int position, int index) {
     return value;
 }
 
+static uint64_t canonical_number(const operand_type *type, uint64_t value) {
+    uint64_t magnitude = low_bits(type->exponent_bits + type->fraction_bits);
+    bool nan = (value & magnitude) > magnitude - low_bits(type->fraction_bits);
+    return nan ? 2 * magnitude + 1 : value;
+}
+
 uint64_t operand_canonical(const operand_type *type, uint64_t value) {
-    int width = 1 + type->exponent_bits + type->fraction_bits;
-    uint64_t infinity = low_bits(type->exponent_bits) << type->fraction_bits;
-    for (int at = 0; type->exponent_bits && at < type->bits && at < 64; at += width) {
-        if ((value >> at & low_bits(width - 1)) > infinity) {
-            value |= low_bits(width) << at;
-        }
+    if (strstr(type->name, "x2")) {
+        return canonical_number(type, value >> 16) << 16 | canonical_number(type, value & 0xffff);
     }
-    return value;
+    return type->exponent_bits ? canonical_number(type, value) : value;
 }

@@ -74,6 +74,21 @@ KERNEL counting_barriers(uint32_t (*out)[3]) {
     out[t][2] = !!__syncthreads_or(t == 69) + 2 * !!__syncthreads_or(t == 70);
 }
 
+// The lanes name the rows backwards. Each element is its own index.
+KERNEL load_matrices(uint32_t (*out)[6]) {
+    __shared__ __align__(16) uint16_t rows[32][8];
+    unsigned t = threadIdx.x, address = __cvta_generic_to_shared(rows[31 - t]), *d = out[t];
+    for (unsigned column = 0; column < 8; column++) {
+        rows[t][column] = 8 * t + column;
+    }
+    __syncwarp();
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%6];"
+                 "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%4, %5}, [%6];"
+                 : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3]), "=r"(d[4]), "=r"(d[5])
+                 : "r"(address)
+                 : "memory");
+}
+
 KERNEL atomics(uint32_t *histogram, double *sum, uint32_t *tickets) {
     __shared__ uint32_t bins[7];
     unsigned t = thread_index();

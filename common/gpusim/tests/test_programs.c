@@ -94,6 +94,19 @@ static void barriers_count_and_vote(void **state) {
     }
 }
 
+static void ldmatrix_deals_out_pairs_of_elements(void **state) {
+    (void)state;
+    uint16_t out[32][6][2] = {0};
+    LAUNCH("load_matrices", 1, 32, BUFFER(out));
+    for (int t = 0; t < 32; t++) {
+        for (int i = 0; i < 12; i++) {
+            int matrix = i / 2, group = t / 4, within = t % 4 * 2 + i % 2;
+            int row = 31 - 8 * (matrix % 4) - (matrix < 4 ? group : within);
+            assert_int_equal(out[t][matrix][i % 2], 8 * row + (matrix < 4 ? within : group));
+        }
+    }
+}
+
 static void atomics_lose_nothing(void **state) {
     (void)state;
     uint32_t histogram[8] = {0}, expected[8] = {[7] = 150}, tickets[150] = {0}, seen[150] = {0};
@@ -199,6 +212,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(parts_of_a_warp_shuffle_and_vote),
         cmocka_unit_test(named_barriers_order_producers_and_consumers),
         cmocka_unit_test(barriers_count_and_vote),
+        cmocka_unit_test(ldmatrix_deals_out_pairs_of_elements),
         cmocka_unit_test(atomics_lose_nothing),
         cmocka_unit_test(lanes_take_turns_at_a_lock),
         cmocka_unit_test(the_last_block_sees_the_others_sums),
