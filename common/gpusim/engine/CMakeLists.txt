@@ -11,6 +11,7 @@ target_sources(gpusim_core PRIVATE
     families/float.c
     families/integer.c
     families/load_store.c
+    families/matrix_move.c
     families/move.c
     families/special.c
     families/sync.c

@@ -9,6 +9,7 @@ const sim_opcode *const sim_families[] = {
     sim_convert_opcodes,
     sim_move_opcodes,
     sim_load_store_opcodes,
+    sim_matrix_move_opcodes,
     sim_atomic_opcodes,
     sim_warp_opcodes,
     sim_sync_opcodes,

@@ -17,6 +17,7 @@ extern const sim_opcode sim_convert_opcodes[];
 extern const sim_opcode sim_float_opcodes[];
 extern const sim_opcode sim_integer_opcodes[];
 extern const sim_opcode sim_load_store_opcodes[];
+extern const sim_opcode sim_matrix_move_opcodes[];
 extern const sim_opcode sim_move_opcodes[];
 extern const sim_opcode sim_sync_opcodes[];
 extern const sim_opcode sim_warp_opcodes[];
