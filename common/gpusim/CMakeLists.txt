@@ -45,3 +45,5 @@ target_link_options(gpusim PRIVATE LINKER:-z,nodelete)
 set(stand_in "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpusim")
 file(MAKE_DIRECTORY "${stand_in}")
 file(CREATE_LINK ../libgpusim.so "${stand_in}/libcuda.so.1" SYMBOLIC)
+
+include(tests/Tests.cmake)
