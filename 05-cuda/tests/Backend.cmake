@@ -3,7 +3,6 @@ gradus_device_tests(gpusim:0 SUFFIX _gpusim)
 gradus_device_tests(cuda:0 SUFFIX _cuda HARDWARE)
 gradus_sanitize_gpu_tests(conformance_cuda)
 
-
 find_package(Threads REQUIRED)
 gradus_test(backend SOURCES tests/backend/check_paths.c tests/backend/check_stream.c
     LINK gradus_conformance Threads::Threads ARGS gpusim:0)
