@@ -23,12 +23,23 @@ judge() {
     ((count[failed] == 0 && count[passed] > 0)) || verdict=failed
 }
 
+# Prints the start and the end of a step's output, without cmocka's lines on what went well. After
+# one fault a device fails every call, so the first is the one to read.
+show_output() {
+    local line lines=() part=20
+    while IFS= read -r line; do
+        [[ $line =~ ^\[(\ RUN|\ +OK|=+\]|\ +PASSED) ]] || lines+=("$line")
+    done <<<"$(read_output "$1")"
+    ((${#lines[@]} <= 2 * part)) || lines=("${lines[@]:0:part}" '[...]' "${lines[@]: -part}")
+    printf '%s\n' "${lines[@]}"
+}
+
 print_summary() {
     local step line name model driver note=''
     for step in "${!names[@]}"; do
         recall "$step"
         if [[ $status == failed || ($status == passed && ${kinds[step]} == stress) ]]; then
-            printf '==== %s %s\n%s\n\n' "${names[step]}" "$status" "$(read_output "$step" | tail -n 40)"
+            printf '==== %s %s\n%s\n\n' "${names[step]}" "$status" "$(show_output "$step")"
         fi
     done
     for line in "${devices[@]}"; do

@@ -115,6 +115,13 @@ test_a_failure_keeps_its_output_and_a_skip_its_reason() {
     check 1 --only absent
 }
 
+test_the_first_fault_of_many_is_shown() {
+    add_test bad '' 'printf "[ RUN      ] %s\n" {1..50}; printf "fault %s\n" {1..99}; exit 1'
+    check 1
+    said '^fault 1$'
+    said '^fault 99$'
+}
+
 test_a_hang_is_ended() {
     sed -i 's/^TEST_SECONDS=[0-9]*/TEST_SECONDS=1/' "$scratch/scripts/gpu_steps.sh"
     add_test hang '' 'sleep 100'
