@@ -38,6 +38,7 @@ static uint64_t place_variable(void *owner, const char *name, size_t bytes, size
     CUmodule module = owner;
     size_t name_size = strlen(name) + 1;
     variable *item = gr_alloc(1, sizeof *item + name_size);
+    alignment = alignment < 4 ? 4 : alignment; // the checker keeps its records by the word
     if (!item || !(item->buffer = sim_device_buffer(module->object.context, bytes, alignment))) {
         gr_free(item);
         return 0;
