@@ -136,11 +136,11 @@ ALWAYS_INLINE bool is_settled(uint64_t earlier, int thread, floors floor, bool s
            (time >= floor.block_start && (time < floor.block || sim_thread_of(earlier) == thread));
 }
 
-// Written once for every space and kind of access, and compiled once for each.
-ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading) {
+// Written once for every space, kind and class of size, and compiled once for each.
+ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading, uint32_t size) {
     sim_checker *checker = v->checker;
     const sim_access *access = v->access;
-    const uint32_t size = access->size, words = (size + 3) / 4;
+    const uint32_t words = (size + 3) / 4;
     const floors floor = {checker->work_floor, checker->block_start, checker->block_floor};
     const sim_manner manner = access->swap ? SIM_SWAP : access->strong ? SIM_STRONG : SIM_PLAIN;
     const uint64_t blank = sim_record(checker->now, access->site, 0, 0, manner);
@@ -194,16 +194,23 @@ ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading) {
     return true;
 }
 
+ALWAYS_INLINE bool check_access(const visit *v, bool shared) {
+    uint32_t size = v->access->size;
+    if (v->access->kind == SIM_READ)
+        return size == 4 ? check_lanes(v, shared, true, 4) : check_lanes(v, shared, true, size);
+    return size == 4 ? check_lanes(v, shared, false, 4) : check_lanes(v, shared, false, size);
+}
+
 bool sim_check_global(sim_checker *checker, const sim_access *access, char **host,
                       sim_fault *fault) {
     visit v = {checker, access, host, fault, false};
     sim_count_sectors(access, checker->counters);
-    return access->kind == SIM_READ ? check_lanes(&v, false, true) : check_lanes(&v, false, false);
+    return check_access(&v, false);
 }
 
 bool sim_check_shared(sim_checker *checker, const sim_access *access, char **host,
                       sim_fault *fault) {
     visit v = {checker, access, host, fault, true};
     sim_count_bank_conflicts(access, checker->counters);
-    return access->kind == SIM_READ ? check_lanes(&v, true, true) : check_lanes(&v, true, false);
+    return check_access(&v, true);
 }

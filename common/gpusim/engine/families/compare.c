@@ -20,6 +20,10 @@ static int order_floats(uint64_t a, uint64_t b, sim_type type, bool flush) {
     return isunordered(x, y) ? UNORDERED : 1 << ((x >= y) + (x > y));
 }
 
+static inline int order_f32(float x, float y) {
+    return isunordered(x, y) ? UNORDERED : 1 << ((x >= y) + (x > y));
+}
+
 static bool holds(const sim_instruction *in, uint64_t a, uint64_t b) {
     sim_type type = sim_types[in->source_type].element;
     return in->mode & (sim_is_float(type) ? order_floats(a, b, type, in->flags & SIM_FTZ)
@@ -65,6 +69,7 @@ static bool is_of_class(uint64_t a, const sim_instruction *in) {
 }
 
 SIM_LANEWISE(compare_integers, (in->mode & order_integers(a, b, in->source_type)) != 0)
+SIM_LANEWISE(compare_f32, (in->mode & order_f32(sim_f32(a), sim_f32(b))) != 0)
 SIM_LANEWISE(compare_any, holds(in, a, b))
 SIM_LANEWISE(set_value, truth_value(in, a, b, c))
 SIM_LANEWISE(select_by_predicate, b ^ ((a ^ b) & (0 - (c & 1))))
@@ -103,6 +108,8 @@ static sim_handler *decode_setp(sim_decoder *d) {
         return NULL;
     if (!simple)
         return set_predicates;
+    if (d->in.source_type == SIM_F32 && !d->in.flags)
+        return compare_f32;
     return sim_is_float(d->in.source_type) ? compare_any : compare_integers;
 }
 

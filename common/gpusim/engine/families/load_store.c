@@ -56,6 +56,11 @@ static bool load(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     uint64_t sign = sim_is_signed(in->type) ? UINT64_C(1) << (8 * size - 1) : 0;
     for (int i = 0; i < in->count; i++) {
         uint64_t *row = sim_values(warp, in, i);
+        if (lanes == SIM_ALL_LANES && size == 4) { // by far the commonest
+            for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
+                row[lane] = (read_bytes(host[lane] + i * size, 4) ^ sign) - sign;
+            continue;
+        }
         SIM_EACH_LANE (lane, lanes)
             row[lane] = (read_bytes(host[lane] + i * size, size) ^ sign) - sign;
     }
