@@ -57,19 +57,7 @@ uint64_t sim_largest_finite(sim_type type) {
     return with_sign(false, infinity(type) - 1, type);
 }
 
-double sim_widen(uint64_t bits, sim_type type) {
-    switch (type) {
-    case SIM_F64:
-        return sim_f64(bits);
-    case SIM_F32:
-        return sim_f32(bits);
-    case SIM_TF32:
-        return sim_f32(bits & 0xffffe000);
-    case SIM_BF16:
-        return sim_f32(bits << 16);
-    default:
-        break;
-    }
+double sim_widen_small(uint64_t bits, sim_type type) {
     int fraction_bits = sim_types[type].fraction_bits;
     uint64_t magnitude = bits & sim_low_bits(sim_bits(type) - 1);
     double value = magnitude == infinity(type) && type != SIM_E4M3 ? INFINITY : NAN;

@@ -93,8 +93,23 @@ static inline uint64_t sim_from_f64(double value) {
 }
 
 // These take a floating-point type that is not a pair. A double holds every value of each.
-double sim_widen(uint64_t bits, sim_type type);
+double sim_widen_small(uint64_t bits, sim_type type);
 uint64_t sim_narrow(double value, sim_type type, sim_rounding rounding);
 uint64_t sim_round_integer(bool negative, uint64_t magnitude, sim_type type, sim_rounding rounding);
 uint64_t sim_flush(uint64_t bits, sim_type type); // a subnormal becomes a zero of its sign
 uint64_t sim_largest_finite(sim_type type);
+
+static inline double sim_widen(uint64_t bits, sim_type type) {
+    switch (type) {
+    case SIM_F64:
+        return sim_f64(bits);
+    case SIM_F32:
+        return sim_f32(bits);
+    case SIM_TF32:
+        return sim_f32(bits & 0xffffe000);
+    case SIM_BF16:
+        return sim_f32(bits << 16);
+    default:
+        return sim_widen_small(bits, type);
+    }
+}

@@ -14,7 +14,7 @@ gradus_embed(programs programs_optimized "${optimized}")
 gradus_embed(programs programs_debug "${debug}")
 add_library(gpusim_programs STATIC ${programs})
 
-# All but the last two also run on a real GPU, with `cuda` as their argument.
+# All but the last three also run on a real GPU, with `cuda` as their argument.
 set(on_gpusim ARGS $<TARGET_FILE:gpusim> ENVIRONMENT GPUSIM_ARCH=90)
 gradus_test(instructions LINK gpusim_testing ${on_gpusim})
 gradus_test(approximations LINK gpusim_testing ${on_gpusim})
@@ -26,6 +26,7 @@ else()
     gradus_command_test(nvrtc COMMAND sh -c "echo 'skipped: NVRTC is not installed' && exit 77")
 endif()
 gradus_test(counters LINK gpusim_testing gpusim ${on_gpusim})
+gradus_test(divergence LINK gpusim_testing ${on_gpusim})
 gradus_test(bad_ptx LINK gpusim_testing gpusim_programs ${on_gpusim})
 
 gradus_ptx(workloads bench/workloads.cu)

@@ -73,8 +73,7 @@ static bool enter(sim_warp *warp, const call *site, uint64_t address, uint32_t l
 static bool call_function(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     uint32_t caller = warp->path->frame;
     if (caller == 0)
-        SIM_EACH_LANE (lane, lanes)
-            warp->last_work[lane] = warp->path->site;
+        sim_fill(warp->last_work.lane, warp->path->site, lanes);
     for (uint32_t left = lanes; left;) {
         sim_use_frame(warp, caller);
         const uint64_t *addresses = sim_values(warp, in, 0);

@@ -11,16 +11,16 @@ static inline int order_integers(uint64_t a, uint64_t b, sim_type type) {
     uint64_t all = sim_low_bits(sim_bits(type)), sign = sim_is_signed(type) ? all / 2 + 1 : 0;
     a = (a & all) ^ sign;
     b = (b & all) ^ sign;
-    return 1 << ((a >= b) + (a > b));
+    return (a < b) * LESS | (a == b) * EQUAL | (a > b) * GREATER;
+}
+
+static inline int order_f32(float a, float b) {
+    return (a < b) * LESS | (a == b) * EQUAL | (a > b) * GREATER | isunordered(a, b) * UNORDERED;
 }
 
 static int order_floats(uint64_t a, uint64_t b, sim_type type, bool flush) {
     double x = sim_widen(flush ? sim_flush(a, type) : a, type);
     double y = sim_widen(flush ? sim_flush(b, type) : b, type);
-    return isunordered(x, y) ? UNORDERED : 1 << ((x >= y) + (x > y));
-}
-
-static inline int order_f32(float x, float y) {
     return isunordered(x, y) ? UNORDERED : 1 << ((x >= y) + (x > y));
 }
 

@@ -22,23 +22,44 @@ extern const sim_opcode sim_move_opcodes[];
 extern const sim_opcode sim_sync_opcodes[];
 extern const sim_opcode sim_warp_opcodes[];
 
+// Defines the handler `name` from the inline function `body`. On x86 it is compiled twice and
+// chosen as it runs, since the baseline has no 64-bit comparisons, no shifts by lane and no fma.
+#ifdef __x86_64__
+#define SIM_VECTORIZED(name, body)                                                \
+    __attribute__((target("avx2,fma"))) static bool name##_avx2(                  \
+        sim_warp *warp, const sim_instruction *in, uint32_t lanes) {              \
+        return body(warp, in, lanes);                                             \
+    }                                                                             \
+    static bool name(sim_warp *warp, const sim_instruction *in, uint32_t lanes) { \
+        if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))      \
+            return name##_avx2(warp, in, lanes);                                  \
+        return body(warp, in, lanes);                                             \
+    }
+#else
+#define SIM_VECTORIZED(name, body)                                                \
+    static bool name(sim_warp *warp, const sim_instruction *in, uint32_t lanes) { \
+        return body(warp, in, lanes);                                             \
+    }
+#endif
+#define SIM_INLINE __attribute__((always_inline)) static inline
+
 // Defines a handler whose result is an expression of each lane's sources: a, b, c and e, as PTX
 // names them. It is computed for all 32 lanes, active or not, in a loop that can be vectorized, so
 // it must be harmless on any bits. The expression may also use `in`.
-#define SIM_LANEWISE(name, expression)                                                     \
-    static bool name(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) { \
-        const sim_instruction *in = instruction;                                           \
-        const uint64_t *as = sim_values(warp, in, 1), *bs = sim_values(warp, in, 2);       \
-        const uint64_t *cs = sim_values(warp, in, 3), *es = sim_values(warp, in, 4);       \
-        uint64_t results[SIM_WARP_SIZE];                                                   \
-        for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {                                 \
-            uint64_t a = as[lane], b = bs[lane], c = cs[lane], e = es[lane];               \
-            (void)a, (void)b, (void)c, (void)e;                                            \
-            results[lane] = (expression);                                                  \
-        }                                                                                  \
-        sim_write(sim_values(warp, in, 0), results, lanes);                                \
-        return true;                                                                       \
-    }
+#define SIM_LANEWISE(name, expression)                                                        \
+    SIM_INLINE bool name##_lanes(sim_warp *warp, const sim_instruction *in, uint32_t lanes) { \
+        const uint64_t *as = sim_values(warp, in, 1), *bs = sim_values(warp, in, 2);          \
+        const uint64_t *cs = sim_values(warp, in, 3), *es = sim_values(warp, in, 4);          \
+        uint64_t results[SIM_WARP_SIZE];                                                      \
+        for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {                                    \
+            uint64_t a = as[lane], b = bs[lane], c = cs[lane], e = es[lane];                  \
+            (void)a, (void)b, (void)c, (void)e;                                               \
+            results[lane] = (expression);                                                     \
+        }                                                                                     \
+        sim_write(sim_values(warp, in, 0), results, lanes);                                   \
+        return true;                                                                          \
+    }                                                                                         \
+    SIM_VECTORIZED(name, name##_lanes)
 
 // The flags of the floating-point families.
 enum { SIM_FTZ = 1, SIM_SAT = 2, SIM_RELU = 4, SIM_FIRST_FREE_FLAG = 8 };

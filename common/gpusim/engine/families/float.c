@@ -162,21 +162,7 @@ SIM_LANEWISE(multiply_f32, sim_from_f32(sim_f32(a) * sim_f32(b)))
 SIM_LANEWISE(divide_f32, sim_from_f32(sim_f32(a) / sim_f32(b)))
 SIM_LANEWISE(fma_f32, sim_from_f32(fmaf(sim_f32(a), sim_f32(b), sim_f32(c))))
 
-#ifdef __x86_64__
-// Without this, fmaf is a call for each lane.
-__attribute__((target("avx2,fma")))
-SIM_LANEWISE(fma_f32_avx2, sim_from_f32(fmaf(sim_f32(a), sim_f32(b), sim_f32(c))))
-#endif
-
-static sim_handler *plain_f32(int op) {
-    static sim_handler *const handlers[] = {add_f32, subtract_f32, multiply_f32, fma_f32,
-                                            divide_f32};
-#ifdef __x86_64__
-    if (op == FMA && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return fma_f32_avx2;
-#endif
-    return handlers[op];
-}
+static sim_handler *const plain_f32[] = {add_f32, subtract_f32, multiply_f32, fma_f32, divide_f32};
 
 static void take_flags(sim_decoder *d) {
     sim_instruction *in = &d->in;
@@ -225,7 +211,7 @@ static sim_handler *decode(sim_decoder *d) {
     if (op == COPYSIGN)
         return copy_sign;
     if (type == SIM_F32 && op <= DIV && !in->flags && in->rounding == SIM_NEAREST)
-        return plain_f32(op);
+        return plain_f32[op];
     if (type == SIM_F64 && in->flags == (APPROX | SIM_FTZ))
         return coarse_f64;
     return type == SIM_F64 && in->rounding != SIM_NEAREST ? directed_f64 : general;

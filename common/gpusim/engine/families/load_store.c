@@ -3,8 +3,8 @@
 #include "engine/run/memory.h"
 
 // `stored` is NULL for a load.
-static bool locate(sim_warp *warp, const sim_instruction *in, const uint64_t *const *stored,
-                   uint32_t lanes, char **host) {
+SIM_INLINE bool locate(sim_warp *warp, const sim_instruction *in, const uint64_t *const *stored,
+                       uint32_t lanes, char **host) {
     uint64_t addresses[SIM_WARP_SIZE];
     sim_addresses(warp, in, in->result_count, in->space, addresses);
     sim_access access = {.kind = stored ? SIM_WRITE : SIM_READ,
@@ -47,7 +47,7 @@ static inline void write_bytes(char *to, uint64_t value, size_t size) {
         *to = (char)value;
 }
 
-static bool load(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
+SIM_INLINE bool load_lanes(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     char *host[SIM_WARP_SIZE];
     if (!locate(warp, in, NULL, lanes, host))
         return false;
@@ -77,7 +77,7 @@ static bool load_parameter(sim_warp *warp, const sim_instruction *in, uint32_t l
     return true;
 }
 
-static bool store(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
+SIM_INLINE bool store_lanes(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     char *host[SIM_WARP_SIZE];
     const uint64_t *rows[8];
     for (int i = 0; i < in->count; i++)
@@ -92,6 +92,9 @@ static bool store(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
             write_bytes(host[lane] + i * size, rows[i][lane], size);
     return true;
 }
+
+SIM_VECTORIZED(load, load_lanes)
+SIM_VECTORIZED(store, store_lanes)
 
 int sim_take_ordering(sim_decoder *d) {
     static const int flags[] = {0,

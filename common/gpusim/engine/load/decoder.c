@@ -14,7 +14,7 @@ void sim_index_opcodes(sim_loader *loader) {
             uint32_t at = sim_hash((sim_text){opcode->name, (int)strlen(opcode->name)});
             while (slots[at % OPCODE_SLOTS])
                 at++;
-            SIM_APPEND(loader, loader->opcodes, opcode);
+            SIM_APPEND(loader, loader->opcodes, opcode); // NOLINT(bugprone-sizeof-expression)
             slots[at % OPCODE_SLOTS] = (uint32_t)loader->opcodes.count;
         }
     }

@@ -164,7 +164,8 @@ static bool parse_number(sim_text text, sim_term *term) {
     if (text.length >= (int)sizeof copy ||
         !gr_parse_decimal(memcpy(copy, at, (size_t)text.length), &number))
         return false;
-    *term = (sim_term){.kind = SIM_TERM_F64, .value = sim_from_f64(number)};
+    term->kind = SIM_TERM_F64;
+    term->value = sim_from_f64(number);
     return true;
 }
 

@@ -23,26 +23,26 @@ typedef enum sim_term_kind {
     SIM_TERM_INTEGER,
     SIM_TERM_F32,
     SIM_TERM_F64,
-    SIM_TERM_REGISTER,         // `value` is its row
-    SIM_TERM_REGISTER_RANGE,   // %r<9>, in the table of symbols only
-    SIM_TERM_SPECIAL,          // `value` is from sim_find_special
-    SIM_TERM_GLOBAL,           // `value` is the address of these three
-    SIM_TERM_CONST,            //
-    SIM_TERM_KERNEL_PARAMETER, //
-    SIM_TERM_LOCAL,            // `value` is an offset in the frame for these two
-    SIM_TERM_ARGUMENT,         //
-    SIM_TERM_SHARED,           // `value` is an index in the module's list for these two
-    SIM_TERM_FUNCTION,         //
-    SIM_TERM_LABEL,            // `value` is a site, once the function has ended
-    SIM_TERM_SINK,             // _
-    SIM_TERM_OPAQUE,           // a texture, or a variable of another module
+    SIM_TERM_REGISTER,       // `value` is its row
+    SIM_TERM_REGISTER_RANGE, // %r<9>, in the table of symbols only
+    SIM_TERM_SPECIAL,        // `value` is from sim_find_special
+    SIM_TERM_GLOBAL,         // `value` is the address of these three
+    SIM_TERM_CONST,
+    SIM_TERM_KERNEL_PARAMETER,
+    SIM_TERM_LOCAL, // `value` is an offset in the frame for these two
+    SIM_TERM_ARGUMENT,
+    SIM_TERM_SHARED, // `value` is an index in the module's list for these two
+    SIM_TERM_FUNCTION,
+    SIM_TERM_LABEL,  // `value` is a site, once the function has ended
+    SIM_TERM_SINK,   // _
+    SIM_TERM_OPAQUE, // a texture, or a variable of another module
 } sim_term_kind;
 
 // What a name or a number stands for.
 typedef struct sim_term {
     sim_term_kind kind;
     uint64_t value, addend;
-    uint32_t size; // the bytes of a variable or a register, or the registers of a range
+    uint32_t size; // the bytes of a variable, or the registers of a range
     uint8_t rows;  // of a register: more than 1 for a vector
     bool negated;  // !%p
     sim_text name;

@@ -73,7 +73,7 @@ sim_declaration sim_read_declaration(sim_loader *loader) {
 }
 
 uint32_t sim_reserve(sim_loader *loader, uint32_t *used, uint32_t size, uint32_t alignment) {
-    uint32_t offset = (*used + alignment - 1) / alignment * alignment;
+    uint32_t offset = (*used + alignment - 1) & ~(alignment - 1);
     if ((uint64_t)offset + size > SIM_WINDOW_SIZE / 2)
         sim_bad_ptx(loader, "the variables of one state space take more than 128 MiB");
     *used = offset + size;

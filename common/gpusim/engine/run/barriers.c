@@ -8,9 +8,11 @@
 
 enum { RESULT, NUMBER, THREADS, PREDICATE }; // the operands
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
 #define EACH_PATH(path, warp)                                                               \
     for (sim_path *path = (warp)->paths; path < (warp)->paths + (warp)->path_count; path++) \
         if (path->lanes)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static sim_path *first_path(sim_warp *warp) {
     sim_path *path = warp->paths;
@@ -67,7 +69,7 @@ static uint32_t site_in_kernel(const sim_warp *warp, const sim_path *path) {
 static bool check_exited_lane(sim_warp *waiter, const sim_warp *warp, int lane) {
     sim_block *block = waiter->block;
     const sim_path *path = first_path(waiter);
-    uint32_t barrier = site_in_kernel(waiter, path), work = warp->last_work[lane];
+    uint32_t barrier = site_in_kernel(waiter, path), work = (uint32_t)warp->last_work.lane[lane];
     if (warp->code[work].rank <= warp->code[barrier].rank ||
         (barrier == block->excused_barrier && work == block->excused_work))
         return true;

@@ -46,8 +46,7 @@ static bool start_warp(sim_warp *warp) {
         return sim_blame(warp, first_site(block));
     warp->paths[0] = (sim_path){.lanes = warp->threads, .site = first_site(block)};
     warp->path_count = 1;
-    for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
-        warp->last_work[lane] = first_site(block);
+    sim_fill(warp->last_work.lane, first_site(block), SIM_ALL_LANES);
     return true;
 }
 

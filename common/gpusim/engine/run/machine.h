@@ -56,7 +56,7 @@ struct sim_warp {
     sim_storage storage;
     sim_path paths[SIM_WARP_SIZE];
     int path_count;
-    uint32_t last_work[SIM_WARP_SIZE]; // each lane's last site in the kernel, branches apart
+    sim_row last_work; // each lane's last site in the kernel, branches apart
 };
 
 typedef struct sim_barrier {
@@ -84,10 +84,12 @@ struct sim_block {
     SIM_LIST(uint32_t) search;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
 #define SIM_EACH_LANE(lane, lanes)                                           \
     for (uint32_t lane##_left = (lanes), lane = 0;                           \
          lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true); \
          lane##_left &= lane##_left - 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline int sim_first_lane(uint32_t lanes) {
     return __builtin_ctz(lanes);
@@ -102,12 +104,19 @@ static inline uint64_t *sim_values(const sim_warp *warp, const sim_instruction *
     return sim_row_of(warp, in->operands[operand]);
 }
 
-static inline void sim_write(uint64_t *row, const uint64_t *values, uint32_t lanes) {
-    if (lanes == SIM_ALL_LANES)
-        memcpy(row, values, sizeof(sim_row));
-    else
-        SIM_EACH_LANE (lane, lanes)
+// A lane's bit in a set of lanes. Loops that read it from a table vectorize on any processor.
+extern const uint64_t sim_lane_bits[SIM_WARP_SIZE];
+
+static inline void sim_write(uint64_t *restrict row, const uint64_t *values, uint32_t lanes) {
+    if (lanes == SIM_ALL_LANES) {
+        for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
             row[lane] = values[lane];
+        return;
+    }
+    for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {
+        uint64_t kept = 0 - (((lanes & sim_lane_bits[lane]) - 1) >> 63);
+        row[lane] = (row[lane] & kept) | (values[lane] & ~kept);
+    }
 }
 
 static inline void sim_fill(uint64_t *row, uint64_t value, uint32_t lanes) {
@@ -119,10 +128,10 @@ static inline void sim_fill(uint64_t *row, uint64_t value, uint32_t lanes) {
 
 // The lanes in which a predicate holds.
 static inline uint32_t sim_true_lanes(const uint64_t *row) {
-    uint32_t lanes = 0;
+    uint64_t lanes = 0;
     for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
-        lanes |= (uint32_t)(row[lane] & 1) << lane;
-    return lanes;
+        lanes |= (0 - (row[lane] & 1)) & sim_lane_bits[lane];
+    return (uint32_t)lanes;
 }
 
 static inline uint32_t sim_lanes_equal(const uint64_t *row, uint64_t value, uint64_t bits) {

@@ -20,16 +20,6 @@ sim_space sim_space_of(uint64_t address) {
     }
 }
 
-void sim_addresses(const sim_warp *warp, const sim_instruction *in, int operand, sim_space space,
-                   uint64_t *addresses) {
-    const uint64_t *base = sim_values(warp, in, operand);
-    uint64_t offset = sim_values(warp, in, operand + 1)[0];
-    // The small spaces may be addressed through 32-bit registers.
-    uint64_t bits = space == SIM_GLOBAL || space == SIM_GENERIC ? UINT64_MAX : UINT32_MAX;
-    for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
-        addresses[lane] = (base[lane] + offset) & bits;
-}
-
 // Some bytes of one space, as a thread sees them.
 typedef struct region {
     const char *name;

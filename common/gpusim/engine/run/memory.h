@@ -7,8 +7,15 @@
 sim_space sim_space_of(uint64_t address);
 
 // Adds up the base and the offset that sim_address appended, starting at `operand`.
-void sim_addresses(const sim_warp *warp, const sim_instruction *in, int operand, sim_space space,
-                   uint64_t *addresses);
+static inline void sim_addresses(const sim_warp *warp, const sim_instruction *in, int operand,
+                                 sim_space space, uint64_t *restrict addresses) {
+    const uint64_t *base = sim_values(warp, in, operand);
+    uint64_t offset = sim_values(warp, in, operand + 1)[0];
+    // The small spaces may be addressed through 32-bit registers.
+    uint64_t bits = space == SIM_GLOBAL || space == SIM_GENERIC ? UINT64_MAX : UINT32_MAX;
+    for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
+        addresses[lane] = (base[lane] + offset) & bits;
+}
 
 // Checks an access of the running instruction, and fills in `host` for its lanes. The caller sets
 // all of `access` but its warp and site.

@@ -11,6 +11,12 @@ enum {
     HOPELESS = 1 << 22,  // turns that poll, with no write between them
 };
 
+const uint64_t sim_lane_bits[SIM_WARP_SIZE] = {
+    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
+    1U << 8,  1U << 9,  1U << 10, 1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15,
+    1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21, 1U << 22, 1U << 23,
+    1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31};
+
 static uint32_t rank_on_arrival(const sim_instruction *from, const sim_instruction *to) {
     return to->rank > from->rank ? to->rank : to->loop_end;
 }
@@ -166,8 +172,7 @@ static bool run_path(sim_warp *warp, sim_path *path, uint32_t limit) {
     counters->branches += branches;
     path->site = (uint32_t)(in - code);
     if (work && path->frame == 0)
-        SIM_EACH_LANE (lane, lanes)
-            warp->last_work[lane] = (uint32_t)(work - code);
+        sim_fill(warp->last_work.lane, (uint64_t)(work - code), lanes);
     if (end == FAULTED)
         return sim_blame(warp, path->site);
     return end == PAUSED || redirect(warp, in, active);
