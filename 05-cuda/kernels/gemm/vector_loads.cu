@@ -15,7 +15,18 @@ __device__ inline float4 load_four(const float *matrix, int64_t rows, int64_t co
             load(matrix, rows, columns, row, column + 3)};
 }
 
-extern "C" __global__ void __launch_bounds__(threads, 2) gemm_vector_loads(gr_cuda_gemm p) {
+__device__ inline void store_four(const gr_cuda_gemm &p, int64_t row, int64_t column,
+                                  const float *sums) {
+    float *first = p.c + row * p.n + column;
+    if (p.beta == 0 && row < p.m && column + 3 < p.n && (uintptr_t)first % sizeof(float4) == 0)
+        __stwb((float4 *)first,
+               {p.alpha * sums[0], p.alpha * sums[1], p.alpha * sums[2], p.alpha * sums[3]});
+    else
+        for (int i = 0; i < 4; i++)
+            store(p, row, column + i, sums[i]);
+}
+
+extern "C" __global__ void __launch_bounds__(threads) gemm_vector_loads(gr_cuda_gemm p) {
     __shared__ __align__(16) float a_tile[depth][side], b_tile[depth][side];
     corner tile = tile_corner(p, side);
     // The thread's rows are y to y + 3 and y + 64 to y + 67, and likewise its columns.
@@ -50,7 +61,7 @@ extern "C" __global__ void __launch_bounds__(threads, 2) gemm_vector_loads(gr_cu
 #pragma unroll
     for (int i = 0; i < each; i++)
 #pragma unroll
-        for (int j = 0; j < each; j++)
-            store(p, tile.row + y + i / 4 * 64 + i % 4, tile.column + x + j / 4 * 64 + j % 4,
-                  sums[i][j]);
+        for (int half = 0; half < 2; half++)
+            store_four(p, tile.row + y + i / 4 * 64 + i % 4, tile.column + x + 64 * half,
+                       &sums[i][4 * half]);
 }

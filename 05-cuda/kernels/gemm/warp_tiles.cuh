@@ -11,6 +11,14 @@
 #include "gemm/product.cuh"
 #include "gemm/tiles.h"
 
+// In assembly, because the compiler now and then splits a plain store of a float4 into four.
+__device__ inline void store_shared(float *target, float4 four) {
+    asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(
+                     (unsigned)__cvta_generic_to_shared(target)),
+                 "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w)
+                 : "memory");
+}
+
 // Brings tiles of one operand to shared memory, as tile[k][line], by way of registers.
 template <int lines, int depth, int threads, bool along_k> struct tile_loader {
     // With 4 more floats in each row, the two halves of a transposing store use different banks.
@@ -73,7 +81,7 @@ template <int lines, int depth, int threads, bool along_k> struct tile_loader {
                 to[k + 2][line] = held[run].z;
                 to[k + 3][line] = held[run].w;
             } else {
-                *(float4 *)&to[k][line] = held[run];
+                store_shared(&to[k][line], held[run]);
             }
         }
     }

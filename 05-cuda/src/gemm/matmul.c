@@ -2,12 +2,7 @@
 #include "gemm/product.h"
 
 #include "cuda/instructions.h"
-#include "tensor/element.h"
-
-static uint64_t start_of(const gr_view *view) {
-    return ((const gr_cuda_buffer *)view->buffer)->address +
-           (uint64_t)view->offset * gr_element_size(view->dtype);
-}
+#include "cuda/plan.h"
 
 static bool multiply_into(gr_cuda_device *device, const gr_instruction *work, const gr_view *c,
                           gr_error *error) {
@@ -20,9 +15,9 @@ static bool multiply_into(gr_cuda_device *device, const gr_instruction *work, co
         .alpha = (float)work->matmul.alpha,
         .beta = (float)work->matmul.beta,
         .batch.count = 1,
-        .a = {start_of(a), a->strides[rows], a->strides[columns], {0}},
-        .b = {start_of(b), b->strides[columns], b->strides[rows], {0}},
-        .c = start_of(c),
+        .a = {gr_cuda_array_of(a).start, a->strides[rows], a->strides[columns], {0}},
+        .b = {gr_cuda_array_of(b).start, b->strides[columns], b->strides[rows], {0}},
+        .c = gr_cuda_array_of(c).start,
         .c_row_stride = c->strides[rows],
         .c_column_stride = c->strides[columns],
     };
