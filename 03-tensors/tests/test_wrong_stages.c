@@ -91,7 +91,7 @@ static bool fetch_chain(gr_job *job, gr_error *error) {
 }
 
 static gr_job *start_chain(const char *device, const gr_chain_problem *problem, gr_error *error) {
-    static gr_job wrong = {run, fetch_chain, destroy};
+    static gr_job wrong = {.run = run, .fetch = fetch_chain, .destroy = destroy};
     chain = *problem;
     fetches = 0;
     if (is("another epsilon"))
@@ -121,7 +121,7 @@ static bool fetch_transformer(gr_job *job, gr_error *error) {
 
 static gr_job *start_transformer(const char *device, const gr_transformer_problem *problem,
                                  gr_error *error) {
-    static gr_job wrong = {run, fetch_transformer, destroy};
+    static gr_job wrong = {.run = run, .fetch = fetch_transformer, .destroy = destroy};
     transformer = *problem;
     fetches = 0;
     if (is("no update"))

@@ -1,4 +1,4 @@
-// Holds every form in forms.txt to the results that a real GPU gave.
+// Holds every form in forms.txt to the results in recorded.txt, whose header says what gave them.
 //
 //   test DRIVER                  compare with recorded.txt; DRIVER is "cuda" or a library's path
 //   test DRIVER --record FILE    write a recording
@@ -6,6 +6,7 @@
 //   test DRIVER --ptx PREFIX     show their kernels
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/testing.h"
 #include "device.h"
 #include "form.h"
 
@@ -16,7 +17,7 @@
 static form_values values;
 
 static FILE *open_table(const char *path) {
-    FILE *file = fopen(path, "r");
+    FILE *file = fopen(gr_source_path(path), "r");
     if (!file) {
         perror(path);
         exit(1);
