@@ -9,7 +9,7 @@ enum {
 };
 
 void sim_storage_free(sim_storage *storage) {
-    gr_free(storage->rows.items);
+    gr_free(storage->rows);
     gr_free(storage->frames.items);
     gr_free(storage->local.bytes);
     gr_free(storage->arguments.bytes);
@@ -29,22 +29,30 @@ static bool grow_stacks(sim_stacks *stacks, uint32_t needed) {
     return true;
 }
 
+// Aligned, so that no vector of lanes straddles two cache lines.
+static bool grow_rows(sim_storage *storage, size_t needed) {
+    size_t count = storage->row_count, larger = needed > 2 * count ? needed : 2 * count;
+    if (needed <= count)
+        return true;
+    sim_row *rows = gr_alloc_aligned(larger, sizeof *rows);
+    if (!rows)
+        return false;
+    if (count)
+        memcpy(rows, storage->rows, count * sizeof *rows);
+    memset(rows + count, 0, (larger - count) * sizeof *rows);
+    gr_free(storage->rows);
+    storage->rows = rows;
+    storage->row_count = larger;
+    return true;
+}
+
 static bool make_room(sim_storage *storage, sim_extent top) {
-    if (top.rows > storage->rows.count) {
-        sim_row *rows =
-            gr_grow(storage->rows.items, &storage->rows.capacity, top.rows, sizeof *rows);
-        if (!rows)
-            return false;
-        memset(rows + storage->rows.count, 0, (top.rows - storage->rows.count) * sizeof *rows);
-        storage->rows.items = rows;
-        storage->rows.count = top.rows;
-    }
     sim_frame *frames = gr_grow(storage->frames.items, &storage->frames.capacity,
                                 storage->frames.count + 1, sizeof *frames);
     if (!frames)
         return false;
     storage->frames.items = frames;
-    return grow_stacks(&storage->local, top.local_bytes) &&
+    return grow_rows(storage, top.rows) && grow_stacks(&storage->local, top.local_bytes) &&
            grow_stacks(&storage->arguments, top.argument_bytes);
 }
 

@@ -32,7 +32,8 @@ typedef struct sim_stacks {
 
 // What a warp needs only while it runs. One that has ended hands it to the next, still in cache.
 typedef struct sim_storage {
-    SIM_LIST(sim_row) rows;
+    sim_row *rows;
+    size_t row_count;
     SIM_LIST(sim_frame) frames;
     sim_stacks local, arguments;
 } sim_storage;
@@ -143,7 +144,7 @@ static inline uint32_t sim_lanes_equal(const uint64_t *row, uint64_t value, uint
 
 static inline void sim_use_frame(sim_warp *warp, uint32_t frame) {
     warp->frame = &warp->storage.frames.items[frame];
-    warp->banks[1] = warp->storage.rows.items + warp->frame->base.rows;
+    warp->banks[1] = warp->storage.rows + warp->frame->base.rows;
 }
 
 static inline char *sim_stack_of(const sim_stacks *stacks, uint32_t lane) {
