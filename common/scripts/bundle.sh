@@ -7,7 +7,8 @@ bundled_files() {
     local kind fields word
     {
         printf '%s\n' "$1"/bin/gradus-{compare,bench} "$1"/lib/libgpusim.so*
-        find "$2"/0[1-9]-*/tests -type f '(' -path '*/tests/fixtures/*' -o -path '*/tests/samples/*' ')'
+        find "$2"/0[1-9]-*/tests "$2"/common -type f \
+            '(' -path '*/tests/fixtures/*' -o -path '*/tests/samples/*' ')'
         while IFS=$'\t' read -r kind _ fields; do
             [[ $kind == test ]] || continue
             while IFS= read -r word; do

@@ -36,7 +36,7 @@ static bool read_entry(FILE *file, char *line, int size) {
 }
 
 static form_list read_forms(void) {
-    FILE *file = open_table(GR_SOURCE_DIR "/tests/forms.txt");
+    FILE *file = open_table(GR_SOURCE_DIR "/tests/fixtures/forms.txt");
     form_list forms = {0};
     int target = 75;
     for (char line[FORM_LENGTH]; read_entry(file, line, sizeof line);) {
@@ -67,7 +67,7 @@ static bool digest(const form *instruction, char *line, size_t size) {
 }
 
 static bool compare(const form_list *forms) {
-    FILE *file = open_table(GR_SOURCE_DIR "/tests/recorded.txt");
+    FILE *file = open_table(GR_SOURCE_DIR "/tests/fixtures/recorded.txt");
     size_t tried = 0, wrong = 0;
     for (size_t i = 0; i < forms->count; i++) {
         const form *instruction = &forms->items[i];
