@@ -19,7 +19,8 @@ typedef enum sim_fault_kind {
     SIM_UNINITIALIZED,
     SIM_BARRIER,
     SIM_UNSUPPORTED,
-    SIM_TRAP,      // the kernel's own: a trap or a failed assert
+    SIM_TRAP,
+    SIM_ASSERT,
     SIM_NO_MEMORY, // the host's
 } sim_fault_kind;
 

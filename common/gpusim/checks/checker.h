@@ -47,5 +47,14 @@ bool sim_check_begin_block(sim_checker *checker, sim_dim3 block, uint32_t shared
 // What orders accesses. At a barrier, what the `arrived` warps did before it happens before what
 // the `waiting` warps do after it; both are sets of warps.
 void sim_check_barrier(sim_checker *checker, uint32_t arrived, uint32_t waiting);
+// A barrier in two halves, for a warp that arrives and goes on: only what it did before it arrived
+// is ordered before those that wait. The caller keeps the arrivals, which start as zeros.
+typedef struct sim_arrivals {
+    uint32_t times[32];
+} sim_arrivals;
+
+void sim_check_arrive(sim_checker *checker, sim_arrivals *arrivals, int warp);
+void sim_check_wait(sim_checker *checker, const sim_arrivals *arrivals, uint32_t waiting);
+
 void sim_check_warp_barrier(sim_checker *checker, int warp, uint32_t lanes);
 void sim_check_fence(sim_checker *checker, int warp, uint32_t lanes);

@@ -131,7 +131,7 @@ void sim_describe_address(uint64_t address, char *text, size_t size) {
         snprintf(text, size, "at offset %" PRId64 " of an allocation of %zu bytes",
                  (int64_t)(address - near->address), near->size);
     else
-        snprintf(text, size, "at 0x%" PRIx64 ", which is in no allocation", address);
+        snprintf(text, size, "at 0x%" PRIx64 ", in no allocation,", address);
 }
 
 bool sim_add_cells(sim_allocation *allocation) {

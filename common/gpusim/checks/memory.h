@@ -40,7 +40,7 @@ void sim_release(sim_allocation *allocation);
 sim_allocation *sim_allocation_at(uint64_t address); // or NULL
 bool sim_any_allocation_in(uint64_t address, size_t size);
 
-// "4 bytes past the end of an allocation of 256 bytes", for an address that was refused.
+// "at offset 260 of an allocation of 256 bytes"
 void sim_describe_address(uint64_t address, char *text, size_t size);
 
 bool sim_add_cells(sim_allocation *allocation);

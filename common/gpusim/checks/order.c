@@ -46,19 +46,33 @@ bool sim_check_begin_block(sim_checker *checker, sim_dim3 block, uint32_t shared
     return true;
 }
 
-// A barrier among some members of a set, warps or lanes. rows[i][j] is the time before which
+// Barriers among some members of a set, warps or lanes. rows[i][j] is the time before which
 // member i is ordered after member j. What an arriving member is ordered after, it passes on.
+static void arrive(uint32_t rows[32][32], sim_arrivals *arrivals, int member, uint32_t now) {
+    for (int j = 0; j < 32; j++)
+        arrivals->times[j] = later(arrivals->times[j], rows[member][j]);
+    arrivals->times[member] = now;
+}
+
+static void leave(uint32_t rows[32][32], sim_arrivals arrivals, uint32_t members) {
+    for (; members; members &= members - 1)
+        for (int j = 0, member = __builtin_ctz(members); j < 32; j++)
+            rows[member][j] = later(rows[member][j], arrivals.times[j]);
+}
+
 static void meet(uint32_t rows[32][32], uint32_t arrived, uint32_t waiting, uint32_t now) {
-    uint32_t joined[32] = {0};
-    for (uint32_t rest = arrived; rest; rest &= rest - 1) {
-        int member = __builtin_ctz(rest);
-        for (int j = 0; j < 32; j++)
-            joined[j] = later(joined[j], rows[member][j]);
-        joined[member] = now;
-    }
-    for (uint32_t rest = waiting; rest; rest &= rest - 1)
-        for (int j = 0, member = __builtin_ctz(rest); j < 32; j++)
-            rows[member][j] = later(rows[member][j], joined[j]);
+    sim_arrivals arrivals = {0};
+    for (; arrived; arrived &= arrived - 1)
+        arrive(rows, &arrivals, __builtin_ctz(arrived), now);
+    leave(rows, arrivals, waiting);
+}
+
+void sim_check_arrive(sim_checker *checker, sim_arrivals *arrivals, int warp) {
+    arrive(checker->warps, arrivals, warp, ++checker->now);
+}
+
+void sim_check_wait(sim_checker *checker, const sim_arrivals *arrivals, uint32_t waiting) {
+    leave(checker->warps, *arrivals, waiting);
 }
 
 void sim_check_barrier(sim_checker *checker, uint32_t arrived, uint32_t waiting) {

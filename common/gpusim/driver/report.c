@@ -17,6 +17,7 @@ static const struct {
     [SIM_BARRIER] = {"barrier", CUDA_ERROR_LAUNCH_FAILED},
     [SIM_UNSUPPORTED] = {"unsupported", CUDA_ERROR_ILLEGAL_INSTRUCTION},
     [SIM_TRAP] = {"trap", CUDA_ERROR_LAUNCH_FAILED},
+    [SIM_ASSERT] = {"assert", CUDA_ERROR_ASSERT},
     [SIM_NO_MEMORY] = {"out of host memory", CUDA_ERROR_OUT_OF_MEMORY},
 };
 

@@ -39,3 +39,13 @@ add_executable(gpusim-speed bench/speed.c ${speed_sources})
 target_include_directories(gpusim-speed PRIVATE .)
 target_compile_definitions(gpusim-speed PRIVATE GPUSIM_PATH="$<TARGET_FILE:gpusim>")
 target_link_libraries(gpusim-speed PRIVATE gpusim_testing gpusim)
+
+# The driver and the checker. The first also runs on a real GPU.
+gradus_ptx(driver_ptx tests/driver.cu)
+gradus_ptx(faults_ptx tests/faults.cu)
+gradus_embed(kernels driver_kernels "${driver_ptx}")
+gradus_embed(kernels fault_kernels "${faults_ptx}")
+add_library(gpusim_driver_testing STATIC tests/capture.c ${kernels})
+gradus_test(driver LINK gpusim_testing gpusim_driver_testing pthread ${on_gpusim})
+gradus_test(settings LINK gpusim_driver_testing gpusim)
+gradus_test(faults LINK gpusim_driver_testing gpusim ENVIRONMENT GPUSIM_DEVICES=2)

@@ -145,7 +145,7 @@ static bool fail_assertion(sim_warp *warp, int lane, const uint64_t *arguments, 
     *result = 0;
     read_string((reader){warp, lane, arguments[0]}, condition, sizeof condition);
     read_string((reader){warp, lane, arguments[1]}, file, sizeof file);
-    return sim_fail(warp->fault, SIM_TRAP, lane, "the assertion `%s` failed at %s:%u", condition,
+    return sim_fail(warp->fault, SIM_ASSERT, lane, "the assertion `%s` failed at %s:%u", condition,
                     file, (uint32_t)arguments[2]);
 }
 

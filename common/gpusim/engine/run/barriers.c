@@ -135,7 +135,9 @@ static bool release_if_complete(sim_block *block, sim_barrier *barrier) {
             return false;
         barrier->arrived = (uint32_t)sim_low_bits(block->warp_count); // to exit is to arrive
     }
-    sim_check_barrier(block->launch->checker, barrier->arrived, barrier->waiting);
+    sim_check_barrier(block->launch->checker, barrier->arrived & ~barrier->gone, barrier->waiting);
+    if (barrier->gone)
+        sim_check_wait(block->launch->checker, &barrier->before_going, barrier->waiting);
     uint32_t threads = 0, votes = 0;
     SIM_EACH_LANE (index, barrier->waiting) {
         sim_warp *warp = &block->warps[index];
@@ -183,6 +185,8 @@ static bool arrive(sim_warp *warp) {
     barrier->arrivals++;
     barrier->arrived |= 1U << warp->index;
     if (warp->code[first->site].mode == SIM_BARRIER_ARRIVE) {
+        barrier->gone |= 1U << warp->index;
+        sim_check_arrive(warp->checker, &barrier->before_going, warp->index);
         pass(warp, 0, 0);
     } else {
         barrier->waiting |= 1U << warp->index;

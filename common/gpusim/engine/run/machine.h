@@ -64,6 +64,8 @@ typedef struct sim_barrier {
     uint32_t arrived, waiting; // sets of warps
     uint32_t arrivals;
     uint32_t expected; // warps, or 0 for all that have not exited
+    uint32_t gone;     // the warps that arrived and did not wait
+    sim_arrivals before_going;
 } sim_barrier;
 
 struct sim_block {
