@@ -181,7 +181,7 @@ ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading, uint32
             } else if (!judge(v, lane, word, cell, record)) {
                 return false;
             }
-            if (!shared && !written)
+            if (!written)
                 continue;
             if (needs_value && (written[word] & bytes) != bytes)
                 return fail(v, SIM_UNINITIALIZED, lane, "finds bytes that were never written");

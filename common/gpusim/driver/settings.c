@@ -16,6 +16,13 @@ static const sim_architecture architectures[] = {
     {90, 132, 2048, 32, 228 << 10, 227 << 10, 50 << 20, 80},
 };
 
+// It must accept the PTX of the toolkit that it was built with.
+#if CUDA_VERSION > 13000
+enum { NEWEST_DRIVER = CUDA_VERSION };
+#else
+enum { NEWEST_DRIVER = 13000 };
+#endif
+
 static sim_settings settings;
 static bool initialized;
 
@@ -52,8 +59,7 @@ static int newest_ptx(int driver_version) {
 }
 
 static bool read_settings(void) {
-    uint64_t devices = 2, number = 90, version = CUDA_VERSION > 13000 ? CUDA_VERSION : 13000,
-             counters = 0;
+    uint64_t devices = 2, number = 90, version = NEWEST_DRIVER, counters = 0;
     if (!read_number("GPUSIM_DEVICES", 0, SIM_MAX_DEVICES, false, &devices))
         return refuse("GPUSIM_DEVICES", "a number from 0 to 16");
     const sim_architecture *architecture = NULL;

@@ -71,7 +71,7 @@ static void no_device(void) {
 }
 
 static void describe(void) {
-    int count, minor, shared;
+    int count = 0, minor, shared;
     CHECK(!cuInit(0) && !cuDeviceGetCount(&count));
     CHECK(!cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
     CHECK(!cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0));
@@ -90,7 +90,7 @@ static void test_devices(void **state) {
 
 static void fill_a_mebibyte(void) {
     CUdeviceptr most, more;
-    size_t left, total;
+    size_t left = 0, total = 0;
     enter();
     CHECK(!cuMemAlloc(&most, 1000 << 10) && !cuMemGetInfo(&left, &total));
     CHECK(left == 24 << 10 && total == 1 << 20);
@@ -120,8 +120,8 @@ static void test_driver_version(void **state) {
 }
 
 static void late_work(void) {
-    CUstream first, second;
-    CUevent event;
+    CUstream first = NULL, second = NULL;
+    CUevent event = NULL;
     int *pinned;
     float time;
     enter();
