@@ -25,6 +25,7 @@ gradus_chapter(
         src/tensor/instruction.c
         src/tensor/loan.c
         src/tensor/map.c
+        src/tensor/narrow_product.c
         src/tensor/owned.c
         src/tensor/pool.c
         src/tensor/print.c

@@ -71,3 +71,14 @@ function(gradus_stage symbol)
         set_property(GLOBAL PROPERTY GRADUS_ORACLE ${chapter})
     endif()
 endfunction()
+
+# gradus_embed(<list variable> <symbol> <file>) appends to the list a C source that holds the file as
+# `const unsigned char <symbol>[]`, followed by a zero, and `const size_t <symbol>_size`.
+function(gradus_embed list symbol file)
+    set(source "${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c")
+    add_custom_command(OUTPUT "${source}"
+        COMMAND "${CMAKE_COMMAND}" "-DINPUT=${file}" "-DOUTPUT=${source}" -DSYMBOL=${symbol}
+            -P "${GRADUS_ROOT}/common/cmake/Embed.cmake"
+        DEPENDS "${file}" "${GRADUS_ROOT}/common/cmake/Embed.cmake" VERBATIM)
+    set(${list} ${${list}} "${source}" PARENT_SCOPE)
+endfunction()

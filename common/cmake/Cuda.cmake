@@ -87,17 +87,6 @@ function(gradus_ptx output source)
     set(${output} "${ptx}" PARENT_SCOPE)
 endfunction()
 
-# gradus_embed(<list variable> <symbol> <file>) appends to the list a C source that holds the file as
-# `const unsigned char <symbol>[]`, followed by a zero, and `const size_t <symbol>_size`.
-function(gradus_embed list symbol file)
-    set(source "${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c")
-    add_custom_command(OUTPUT "${source}"
-        COMMAND "${CMAKE_COMMAND}" "-DINPUT=${file}" "-DOUTPUT=${source}" -DSYMBOL=${symbol}
-            -P "${GRADUS_ROOT}/common/cmake/Embed.cmake"
-        DEPENDS "${file}" "${GRADUS_ROOT}/common/cmake/Embed.cmake" VERBATIM)
-    set(${list} ${${list}} "${source}" PARENT_SCOPE)
-endfunction()
-
 # gradus_embed_kernels(<list variable> <file.cu>... [ARCH <number>]) does both. The PTX of
 # kernels/gemm/naive.cu is `gr_ptx_gemm_naive`. The folder's GRADUS_PTX property lists all of it.
 function(gradus_embed_kernels list)

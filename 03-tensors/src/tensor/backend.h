@@ -51,6 +51,10 @@ struct gr_backend {
     bool has_f64;
 };
 
+// For a back end whose products store only f32: runs a matmul with a narrower output as one into
+// scratch memory, and a cast.
+bool gr_matmul_through_f32(gr_backend *backend, const gr_instruction *matmul, gr_error *error);
+
 // How `auto` ranks the kinds of device. It opens the highest that works and is not emulated.
 typedef enum gr_preference {
     GR_PREFER_NEVER,

@@ -99,3 +99,8 @@ bool gr_next_position(const gr_shape *shape, int64_t *position);
 
 // Where the element at `position` is in the view's buffer.
 int64_t gr_view_offset(const gr_view *view, const int64_t *position);
+
+// How many groups hold `count` things.
+static inline int64_t gr_divide_up(int64_t count, int64_t group) {
+    return (count + group - 1) / group;
+}

@@ -51,6 +51,8 @@ static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *e
     };
     if (uses_f64(instruction))
         return gr_fail(error, GR_UNSUPPORTED, "%s has no f64", self->name);
+    if (instruction->kind == GR_MATMUL && instruction->out.dtype != GR_F32)
+        return gr_matmul_through_f32(self, instruction, error);
     return kinds[instruction->kind](device_of(self), instruction, error);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cuda/driver.h"
+#include "tensor/instruction.h"
 #include "tensor/pool.h"
 
 #include <stdint.h>
@@ -64,7 +65,3 @@ typedef struct gr_cuda_grid {
 // Queues a launch, having copied `argument`. A grid beyond the device's limits is an error.
 bool gr_cuda_launch(gr_cuda_device *device, const gr_cuda_kernel *kernel, gr_cuda_grid grid,
                     const void *argument, gr_error *error);
-
-static inline int64_t gr_divide_up(int64_t count, int64_t group) {
-    return (count + group - 1) / group;
-}

@@ -16,5 +16,5 @@ typedef enum gr_cuda_path {
 bool gr_cuda_multiply(gr_cuda_device *device, gr_cuda_product product, gr_dtype dtype,
                       gr_precision precision, gr_cuda_path path, gr_error *error);
 
-// The back end's matmul instruction.
+// The back end's matmul instruction, with an f32 output.
 bool gr_cuda_matmul(gr_cuda_device *device, const gr_instruction *instruction, gr_error *error);

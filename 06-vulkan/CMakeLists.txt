@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.20)
+project(gradus_vulkan LANGUAGES C)
+include(../common/cmake/Gradus.cmake)
+include(../common/cmake/Vulkan.cmake)
+
+if(NOT TARGET gradus_package::vulkan)
+    gradus_needs(04-simd-gemm)
+    gradus_skip_chapter("${GRADUS_VULKAN_ADVICE}")
+    return()
+endif()
+
+set(GRADUS_SHADER_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels" "${GRADUS_ROOT}/03-tensors/src")
+
+gradus_embed_shaders(spirv
+    kernels/gemm/register_tiles.comp
+    kernels/gemm/skinny.comp
+)
+gradus_chapter(
+    SOURCES
+        src/vulkan_gemm/choose.c
+        src/vulkan_gemm/dispatch.c
+        src/vulkan_gemm/matmul.c
+        ${spirv}
+    NEEDS 04-simd-gemm
+    LINK gradus_package::vulkan ${CMAKE_DL_LIBS}
+)
+
+# The ladders are for learning and measuring, so they are not part of the library.
+gradus_embed_shaders(ladder_spirv
+    kernels/gemm/naive.comp
+    kernels/gemm/shared_tiles.comp
+    kernels/gemm/double_buffered.comp
+)
+add_library(gradus_06_ladders STATIC src/ladder/vulkan_gemm_ladder.c ${ladder_spirv})
+target_link_libraries(gradus_06_ladders PUBLIC gradus_06)

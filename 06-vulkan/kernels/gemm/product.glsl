@@ -1,0 +1,36 @@
+// What every GEMM shader is given: C = alpha·A·B + beta·C, for a batch of matrices with any strides.
+// src/vulkan_gemm/product.h has the same struct in C.
+#include "arrays.glsl"
+
+// A and B are alike: each is a row of "lines" of k elements, A's rows and B's columns.
+struct layout_t {
+    uint64_t line_stride, depth_stride, batch_strides[6];
+};
+
+ARGUMENTS {
+    layout_t a, b, c; // C's lines are its rows
+    uint m, n, k;
+    float alpha, beta;
+    uint dtype, rounding; // of A and B
+    uint batch_rank, batch_sizes[6];
+} p;
+
+ARRAY(0, readonly, float, 4, a_floats)
+ARRAY(1, readonly, float, 4, b_floats)
+ARRAY(2, , float, 4, c_floats)
+
+// Which product of the batch this workgroup works on, and where its tile of C starts.
+struct tile_t {
+    uint item, row, column;
+};
+
+tile_t find_tile(uint rows, uint columns) {
+    uint down = (p.m + rows - 1) / rows, across = (p.n + columns - 1) / columns;
+    uint place = group_number() % (down * across);
+    return tile_t(group_number() / (down * across), place / across * rows, place % across * columns);
+}
+
+// Every result passes through this on its way to C. Define it first to fuse a map onto the product.
+#ifndef EPILOGUE
+#define EPILOGUE(value, item, row, column) (value)
+#endif

@@ -1,0 +1,42 @@
+// The rungs, and their dispatches.
+#include "ladder/vulkan_gemm_ladder.h"
+
+GR_VULKAN_SHADER(gemm_naive);
+GR_VULKAN_SHADER(gemm_shared_tiles);
+GR_VULKAN_SHADER(gemm_double_buffered);
+
+enum { SIDE = 16 };
+
+const gr_vulkan_gemm_rung gr_vulkan_gemm_ladder[] = {
+    {"naive", .shader = &gemm_naive},
+    {"shared-tiles", .shader = &gemm_shared_tiles},
+    {"double-buffered", .shader = &gemm_double_buffered},
+    {"register-tiles", .path = GR_VULKAN_LARGE_TILES},
+    {"tuned", .path = GR_VULKAN_BEST_PATH}, // the same, or smaller tiles, or the skinny shader
+};
+const int gr_vulkan_gemm_ladder_length =
+    sizeof gr_vulkan_gemm_ladder / sizeof *gr_vulkan_gemm_ladder;
+
+bool gr_vulkan_run_gemm_rung(gr_vulkan_device *device, const gr_vulkan_gemm_rung *rung,
+                             const gr_vulkan_gemm *problem, gr_error *error) {
+    if (problem->m == 0 || problem->n == 0)
+        return true;
+    uint64_t n = (uint64_t)problem->n, k = (uint64_t)problem->k;
+    gr_vulkan_product product = {.p = {.layouts = {{k, 1, {0}}, {1, n, {0}}, {n, 1, {0}}},
+                                       .alpha = problem->alpha,
+                                       .beta = problem->beta}};
+    for (int i = 0; i < 3; i++) {
+        product.buffers[i] = problem->buffers[i];
+        product.offsets[i] = problem->offsets[i];
+    }
+    if (!gr_vulkan_size_product(&product, problem->m, problem->n,
+                                problem->alpha == 0 ? 0 : problem->k, error))
+        return false;
+    if (!rung->shader)
+        return gr_vulkan_multiply(device, product, rung->path, error);
+    if (device->most_threads < (int64_t)SIDE * SIDE)
+        return gr_fail(error, GR_UNSUPPORTED, "the rung needs %d threads in a workgroup",
+                       SIDE * SIDE);
+    return gr_vulkan_run_gemm(device, &(gr_vulkan_gemm_shader){rung->shader, SIDE, SIDE, {0}},
+                              product, error);
+}
