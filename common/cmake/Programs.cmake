@@ -65,12 +65,10 @@ function(gradus_slow_tests)
     endforeach()
 endfunction()
 
-# gradus_test(<name> [SOURCES <file>...] [LINK <target>...] [ARGS <word>...]
-#             [ENVIRONMENT <name=value>...])
-# builds tests/test_<name>.c with cmocka as test_<group>_<name>, and runs it. GR_SOURCE_DIR is the
-# chapter's folder.
-function(gradus_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;ARGS;ENVIRONMENT")
+# gradus_test_program(<name> [SOURCES <file>...] [LINK <target>...]) builds tests/test_<name>.c with
+# cmocka as test_<group>_<name>. GR_SOURCE_DIR is the chapter's folder.
+function(gradus_test_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
     gradus_wants_programs()
     if(NOT wanted OR NOT TARGET gradus_package::cmocka)
         return()
@@ -82,7 +80,19 @@ function(gradus_test name)
     target_compile_definitions(${target} PRIVATE GR_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
     set_target_properties(${target} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
-    gradus_command_test(${name} COMMAND ${target} ${arg_ARGS} ENVIRONMENT ${arg_ENVIRONMENT})
+endfunction()
+
+# gradus_test(<name> [SOURCES <file>...] [LINK <target>...] [ARGS <word>...]
+#             [ENVIRONMENT <name=value>...])
+# builds that program, and runs it.
+function(gradus_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;ARGS;ENVIRONMENT")
+    gradus_test_program(${name} SOURCES ${arg_SOURCES} LINK ${arg_LINK})
+    gradus_group()
+    set(target test_${group}_${name})
+    if(TARGET ${target})
+        gradus_command_test(${name} COMMAND ${target} ${arg_ARGS} ENVIRONMENT ${arg_ENVIRONMENT})
+    endif()
 endfunction()
 
 # gradus_example(<name> [SOURCES <file>...] [LINK <target>...] [ARGS <word>...]) builds
