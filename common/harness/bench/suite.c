@@ -154,10 +154,35 @@ double gr_suite_rate(const gr_suite *suite, const gr_case *item) {
     return seconds > 0 ? (item->bytes > 0 ? item->bytes : item->flops) / seconds : 0;
 }
 
-double gr_suite_share(const gr_suite *suite, const gr_case *item) {
-    for (size_t i = 0; i < suite->cases.count; i++) {
+static bool on_same_model(const gr_case *one, const gr_case *other) {
+    const char *model = one->target.device.model;
+    return *model && strcmp(model, other->target.device.model) == 0;
+}
+
+const gr_case *gr_suite_yardstick(const gr_suite *suite, const gr_case *item) {
+    const gr_case *borrowed = NULL;
+    bool has_own = false;
+    for (size_t i = 0; item->rung && i < suite->cases.count; i++) {
         const gr_case *other = &suite->cases.items[i];
-        if (other->yardstick && gr_case_is_on(other, item->workload, &item->target) &&
+        if (!other->yardstick || other->workload != item->workload)
+            continue;
+        bool own = gr_case_is_on(other, item->workload, &item->target);
+        has_own = has_own || own;
+        if (gr_suite_rate(suite, other) == 0)
+            continue;
+        if (own)
+            return other;
+        if (!borrowed && on_same_model(item, other))
+            borrowed = other;
+    }
+    return has_own ? NULL : borrowed;
+}
+
+double gr_suite_share(const gr_suite *suite, const gr_case *item) {
+    const gr_case *yardstick = gr_suite_yardstick(suite, item);
+    for (size_t i = 0; yardstick && i < suite->cases.count; i++) {
+        const gr_case *other = &suite->cases.items[i];
+        if (other->yardstick && gr_case_is_on(other, item->workload, &yardstick->target) &&
             other->size == item->size && gr_suite_rate(suite, other) > 0)
             return gr_suite_rate(suite, item) / gr_suite_rate(suite, other);
     }

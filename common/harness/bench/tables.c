@@ -91,12 +91,10 @@ static void print_rate(FILE *out, const gr_suite *suite, const gr_case *item) {
 }
 
 static void print_rates(FILE *out, const ladder *self) {
-    const gr_case *yardstick = NULL;
+    const gr_case *yardstick = gr_suite_yardstick(self->suite, next_case(self, NULL));
     int last_rung = 0;
-    for (const gr_case *item = NULL; (item = next_case(self, item));) {
-        yardstick = item->yardstick ? item : yardstick;
+    for (const gr_case *item = NULL; (item = next_case(self, item));)
         last_rung = item->variant > last_rung ? item->variant : last_rung;
-    }
     if (!yardstick && !self->target->device.gpu)
         return;
     int64_t sizes[MOST_COLUMNS]; // from the largest down
@@ -104,11 +102,12 @@ static void print_rates(FILE *out, const ladder *self) {
     for (int64_t size = INT64_MAX; columns < MOST_COLUMNS && (size = size_below(self, size));)
         sizes[columns++] = size;
 
-    fprintf(out, "\n%s, %s on %s: %s, %s%s\n%-16s", self->workload->name,
-            self->target->stage->chapter, self->target->device.name,
-            next_case(self, NULL)->bytes > 0 ? "GB/s" : "GFLOP/s",
-            yardstick ? "and the share of " : "with no yardstick", yardstick ? yardstick->rung : "",
-            "rung");
+    fprintf(out, "\n%s, %s on %s: %s, %s%s", self->workload->name, self->target->stage->chapter,
+            self->target->device.name, next_case(self, NULL)->bytes > 0 ? "GB/s" : "GFLOP/s",
+            yardstick ? "and the share of " : "with no yardstick", yardstick ? yardstick->rung : "");
+    if (yardstick && !gr_case_is_on(yardstick, self->workload, self->target))
+        fprintf(out, " (%s on %s)", yardstick->target.stage->chapter, yardstick->target.device.name);
+    fprintf(out, "\n%-16s", "rung");
     for (int i = columns - 1; i >= 0; i--)
         fprintf(out, " %9" PRId64 " %6s", sizes[i], "");
     for (int rung = 0; rung <= last_rung; rung++) {

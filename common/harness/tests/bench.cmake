@@ -52,6 +52,14 @@ expect("${out}" "03-toy +cpu +the naive loop +[0-9.]+ +- +-\n")
 expect("${out}" "card:0 +best rung +4.000 +- +-\n[^\n]*with transfers +[1-9]")
 expect_no("${out}" "not yet measured|with transfers +4.000")
 
+# A ladder with no yardstick borrows one that was timed on the same model of card.
+run(0 ${gpu} "TOY_TWIN=Toy 9000" ARGS "--benchmark_filter=gemm.*(card|twin).*/32/")
+expect("${out}" "twin:0: GFLOP/s, and the share of peer .04-gpu on card:0.\n[^\n]*\nloop[^\n]* 25.0%")
+run(0 ${gpu} "TOY_TWIN=Toy 9000" ARGS "--benchmark_filter=gemm.*loop/32/")
+expect("${out}" "twin:0: GFLOP/s, with no yardstick\n[^\n]*\nloop[^\n%]*\n")
+run(0 ${gpu} "TOY_TWIN=Toy 8000" ARGS "--benchmark_filter=gemm.*(card|twin).*/32/")
+expect("${out}" "twin:0: GFLOP/s, with no yardstick\n[^\n]*\nloop[^\n%]*\n")
+
 run(0 ${gpu} ARGS --benchmark_filter=gemm.*card.*/32/ --benchmark_format=json)
 set(json "${out}")
 expect_json(GET "Toy 9000; driver 1.2" context "device card:0")
