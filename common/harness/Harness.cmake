@@ -1,10 +1,8 @@
 # Joins the chapters' stages to the harness's programs.
 
-# gradus_stage_test([DEVICE <name>] [HARDWARE <family>] [ENVIRONMENT <name=value>...]), after
-# gradus_stage, tests the chapter's stage on all of its workloads and rungs, as NN.workloads: on all
-# of its devices, or on DEVICE. HARDWARE adds NN.workloads_<family>, on the real GPU <family>:0.
-function(gradus_stage_test)
-    cmake_parse_arguments(PARSE_ARGV 0 arg "" "DEVICE;HARDWARE" "ENVIRONMENT")
+# gradus_stage_program(), after gradus_stage, builds stage_test.c for the chapter's stage as
+# check_NN_stage.
+function(gradus_stage_program)
     gradus_wants_programs()
     if(NOT wanted)
         return()
@@ -25,6 +23,16 @@ function(gradus_stage_test)
     endif()
     set_target_properties(${target} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
+endfunction()
+
+# gradus_stage_test([DEVICE <name>] [HARDWARE <family>] [ENVIRONMENT <name=value>...]) builds that,
+# and tests the stage on all of its workloads and rungs, as NN.workloads: on all of its devices, or
+# on DEVICE. HARDWARE adds NN.workloads_<family>, on the real GPU <family>:0.
+function(gradus_stage_test)
+    cmake_parse_arguments(PARSE_ARGV 0 arg "" "DEVICE;HARDWARE" "ENVIRONMENT")
+    gradus_stage_program()
+    gradus_locate()
+    set(target check_${number}_stage)
     gradus_command_test(workloads COMMAND ${target} ${arg_DEVICE} ENVIRONMENT ${arg_ENVIRONMENT})
     if(arg_HARDWARE)
         gradus_command_test(workloads_${arg_HARDWARE} HARDWARE COMMAND ${target} ${arg_HARDWARE}:0

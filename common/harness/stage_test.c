@@ -1,5 +1,5 @@
-// Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices,
-// or on the one device that its argument names.
+// Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices.
+// The arguments narrow that down: [DEVICE [WORKLOAD...]].
 // GR_ORACLE names the oracle stage, from its chapter on.
 #include "harness/workload.h"
 
@@ -20,8 +20,27 @@ static const gr_oracle *find_oracle(void) {
 
 enum { SKIPPED = 77 };
 
+static bool is_offered(const char *name) {
+    for (const gr_workload *const *workload = gr_workloads; *workload; workload++)
+        if (strcmp((*workload)->name, name) == 0)
+            return (*workload)->offered(&GR_STAGE);
+    return false;
+}
+
+static bool is_wanted(const gr_workload *workload, int argc, char **argv) {
+    for (int i = 2; i < argc; i++)
+        if (strcmp(workload->name, argv[i]) == 0)
+            return true;
+    return argc <= 2 && workload->offered(&GR_STAGE);
+}
+
 int main(int argc, char **argv) {
     const char *only = argc > 1 ? argv[1] : NULL;
+    for (int i = 2; i < argc; i++)
+        if (!is_offered(argv[i])) {
+            printf("%s has no workload '%s'\n", GR_STAGE.chapter, argv[i]);
+            return 1;
+        }
     gr_target targets[GR_MAX_STAGE_DEVICES];
     int count = gr_stage_targets(&GR_STAGE, targets);
     int passed = 0;
@@ -37,7 +56,7 @@ int main(int argc, char **argv) {
             continue;
         }
         for (const gr_workload *const *workload = gr_workloads; *workload; workload++) {
-            if (!(*workload)->offered(&GR_STAGE))
+            if (!is_wanted(*workload, argc, argv))
                 continue;
             gr_error error = {0};
             bool ok = (*workload)->test(target, &error);

@@ -56,8 +56,8 @@ bool gr_case_is_on(const gr_case *item, const gr_workload *workload, const gr_ta
 gr_job *gr_suite_prepare(gr_suite *suite, const gr_case *item);
 
 gr_result *gr_suite_result(const gr_suite *suite, const gr_case *item);
-// A timed case, of any size, of the yardstick for this one's ladder, or NULL. A ladder that has none
-// of its own borrows the first on the same model of card.
+// A timed case, of any size, of the yardstick for this one's ladder, or NULL. A ladder that has
+// none of its own borrows the first on the same model of card.
 const gr_case *gr_suite_yardstick(const gr_suite *suite, const gr_case *item);
 // Bytes or else FLOP a second, and that as a share of the yardstick's. Both are 0 if not known.
 double gr_suite_rate(const gr_suite *suite, const gr_case *item);

@@ -104,9 +104,11 @@ static void print_rates(FILE *out, const ladder *self) {
 
     fprintf(out, "\n%s, %s on %s: %s, %s%s", self->workload->name, self->target->stage->chapter,
             self->target->device.name, next_case(self, NULL)->bytes > 0 ? "GB/s" : "GFLOP/s",
-            yardstick ? "and the share of " : "with no yardstick", yardstick ? yardstick->rung : "");
+            yardstick ? "and the share of " : "with no yardstick",
+            yardstick ? yardstick->rung : "");
     if (yardstick && !gr_case_is_on(yardstick, self->workload, self->target))
-        fprintf(out, " (%s on %s)", yardstick->target.stage->chapter, yardstick->target.device.name);
+        fprintf(out, " (%s on %s)", yardstick->target.stage->chapter,
+                yardstick->target.device.name);
     fprintf(out, "\n%-16s", "rung");
     for (int i = columns - 1; i >= 0; i--)
         fprintf(out, " %9" PRId64 " %6s", sizes[i], "");

@@ -1,7 +1,7 @@
 // A course of toy stages for gradus-compare and gradus-bench. TOY_FAULT names the fault to commit.
 // TOY_LACKS=mlp or TOY_LACKS=adamw takes that from every stage. With TOY_GPU set, the last stage
-// is the pretend GPU. TOY_TWIN gives the one before it that GPU's ladder without its yardstick, on a
-// card of the model that it names.
+// is the pretend GPU. TOY_TWIN gives the one before it that GPU's ladder without its yardstick, on
+// a card of the model that it names.
 #include "harness/stages.h"
 #include "toy_stage.h"
 
