@@ -30,6 +30,10 @@ gradus_embed_shaders(ladder_spirv
     kernels/gemm/naive.comp
     kernels/gemm/shared_tiles.comp
     kernels/gemm/double_buffered.comp
+    kernels/reduce_ladder/serial_sums.comp
+    kernels/reduce_ladder/shared_tree.comp
+    kernels/reduce_ladder/subgroups.comp
 )
-add_library(gradus_06_ladders STATIC src/ladder/vulkan_gemm_ladder.c ${ladder_spirv})
+add_library(gradus_06_ladders STATIC
+    src/ladder/vulkan_gemm_ladder.c src/ladder/vulkan_reduce_ladder.c ${ladder_spirv})
 target_link_libraries(gradus_06_ladders PUBLIC gradus_06)
