@@ -38,7 +38,7 @@ void print_usage() {
         "Checks, then times, every workload on every stage, device and rung.\n"
         "Names are workload/chapter/device/..., as in gemm/04-simd-gemm/cpu/packing/512.\n"
         "\n"
-        "  --device D         run on this device only\n"
+        "  --device D         run on this device only, or on several: cuda:0,vulkan:0\n"
         "  --strict           fail if a chapter or a device is skipped\n"
         "  --cpu-table        also time the CPU's side of the CPU against GPU table, whatever\n"
         "                     the device; the naive loop takes a minute or two\n"

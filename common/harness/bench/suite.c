@@ -11,8 +11,22 @@
 
 const int64_t gr_duel_sizes[GR_DUEL_SIZES] = {512, 1024, 2048};
 
+// Whether a list of names, with commas between them, starts with this one.
+static bool starts_with(const char *list, const char *name) {
+    size_t length = strcspn(list, ",");
+    return length == strlen(name) && strncmp(list, name, length) == 0;
+}
+
+static const char *after_first(const char *list) {
+    const char *comma = strchr(list, ',');
+    return comma ? comma + 1 : NULL;
+}
+
 bool gr_suite_wants(const gr_suite *suite, const gr_target *target) {
-    return !suite->device || strcmp(suite->device, target->device.name) == 0;
+    for (const char *rest = suite->device; rest; rest = after_first(rest))
+        if (starts_with(rest, target->device.name))
+            return true;
+    return !suite->device;
 }
 
 bool gr_suite_is_last_on_device(const gr_suite *suite, const gr_target *target) {
@@ -42,20 +56,18 @@ static void add_stage(gr_suite *suite, const gr_stage *stage) {
     }
 }
 
-static bool has_wanted_target(const gr_suite *suite, gr_error *error) {
+static bool has_first_device(const gr_suite *suite, const char *list, gr_error *error) {
     char names[256] = "";
     for (size_t i = 0; i < suite->target_count; i++) {
         const gr_target *target = &suite->targets[i];
-        if (gr_suite_wants(suite, target))
+        if (starts_with(list, target->device.name))
             return true;
         size_t used = strlen(names);
         if (gr_suite_is_last_on_device(suite, target))
             snprintf(names + used, sizeof names - used, " %s", target->device.name);
     }
-    if (!suite->device)
-        return gr_fail(error, GR_DEVICE, "no stage could run");
-    return gr_fail(error, GR_DEVICE, "no stage can run on '%s'; the devices here are:%s",
-                   suite->device, names);
+    return gr_fail(error, GR_DEVICE, "no stage can run on '%.*s'; the devices here are:%s",
+                   (int)strcspn(list, ","), list, names);
 }
 
 bool gr_suite_init(gr_suite *suite, const char *device, gr_error *error) {
@@ -74,7 +86,10 @@ bool gr_suite_init(gr_suite *suite, const char *device, gr_error *error) {
             suite->skips++;
         }
     }
-    return has_wanted_target(suite, error);
+    for (const char *rest = device; rest; rest = after_first(rest))
+        if (!has_first_device(suite, rest, error))
+            return false;
+    return suite->target_count > 0 || gr_fail(error, GR_DEVICE, "no stage could run");
 }
 
 const gr_target *gr_suite_cpu(const gr_suite *suite) {

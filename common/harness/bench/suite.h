@@ -16,7 +16,7 @@ typedef struct gr_result {
 } gr_result;
 
 typedef struct gr_suite {
-    const char *device; // the one that was asked for, or NULL for all
+    const char *device; // those asked for, with commas between them, or NULL for all
     gr_target *targets; // all that can run here, in the course's order
     size_t target_count;
     int skips; // chapters and devices that cannot
