@@ -19,6 +19,7 @@ configure() {
     fi
 
     [[ -z $own_nvcc ]] || options+=("-DGRADUS_NVCC=$own_nvcc")
+    ! covers_chapter "$VULKAN_CHAPTERS" || options+=("-DGRADUS_LAVAPIPE=$lavapipe_folder")
     if [[ ! -f $build_dir/CMakeCache.txt ]]; then
         if [[ -z ${CMAKE_GENERATOR:-} ]] && has_command ninja; then
             options+=(-G Ninja)

@@ -37,6 +37,23 @@ add_libraries() {
     done < <(ldd "$1")
 }
 
+# add_loaders <folder> copies what a machine with only a GPU driver lacks, each into a folder of its
+# own: the Vulkan loader, and the EGL loader, without which NVIDIA's Vulkan driver does not start.
+add_loaders() {
+    local name path compiler
+    read -r -a compiler <<<"${CC:-cc}"
+    ensure_packages bundle
+    for name in libvulkan.so.1 libEGL.so.1 libGLdispatch.so.0; do
+        path=$("${compiler[@]}" "-print-file-name=$name")
+        [[ $path == /* ]] || path=$lavapipe_folder/lib/$name
+        if [[ -e $path ]]; then
+            install -D "$path" "$1/$name/$name"
+        else
+            skip "$name in the bundle: this machine has none"
+        fi
+    done
+}
+
 # write_bundle <file>
 write_bundle() {
     local top=$build_dir/bundle/gradus-gpu-check draft=$build_dir/bundle/draft.tar.gz
@@ -62,6 +79,7 @@ write_bundle() {
             add_libraries "$file" "$top/build/lib"
         fi
     done < <(bundled_files "$built_in" "$source_in")
+    ! covers_chapter "$VULKAN_CHAPTERS" || add_loaders "$top/loaders"
 
     tar -c -z -f "$draft" --owner=0 --group=0 -C "$build_dir/bundle" gradus-gpu-check
     size=$((($(wc -c <"$draft") + 999999) / 1000000))

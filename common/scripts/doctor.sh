@@ -45,7 +45,42 @@ describe_cuda() {
     [[ -z $nvcc_fault ]]
 }
 
-# Fails if nothing could be built or, under --strict, if any package or nvcc is missing.
+describe_vulkan_devices() {
+    local line type version name driver
+    find_vulkan_devices
+    [[ -z $vulkan_loader ]] || row found "Vulkan loader" "version $vulkan_loader"
+    for line in "${vulkan_devices[@]}"; do
+        IFS=$'\t' read -r type version name driver <<<"$line"
+        type=${type/CPU/emulated} type=${type/_GPU/}
+        line="$name, ${type,,}, Vulkan $version${driver:+, $driver}"
+        if is_newer 1.3 "$version"; then
+            row OLD "Vulkan device" "$line; Gradus needs 1.3, so update its driver"
+        else
+            row found "Vulkan device" "$line"
+        fi
+    done
+    if [[ $vulkan_gpu == no ]]; then
+        row absent "Vulkan GPU" "lavapipe runs the same shaders without one; for a card, install \
+mesa-vulkan-drivers (AMD, Intel) or NVIDIA's driver, and get access to /dev/dri"
+    elif [[ $vulkan_gpu == unknown ]]; then
+        row unknown "Vulkan devices" "'vulkaninfo --summary' is missing or fails; it needs the loader"
+    fi
+}
+
+# Fails if the newer lavapipe is missing though it could be had.
+describe_vulkan() {
+    describe_vulkan_devices
+    if prefers_newer_lavapipe; then
+        row found "newer lavapipe" "$lavapipe_folder; 'course run' and 'bench' use it as vulkan:0"
+    elif has_newer_lavapipe; then
+        row found "newer lavapipe" "$lavapipe_folder; only the tests use it"
+    else
+        row absent "newer lavapipe" "it is faster; $(lavapipe_advice)"
+        [[ -z $(find_conda) ]]
+    fi
+}
+
+# Fails if nothing could be built or, under --strict, if anything that it installs is missing.
 course_doctor() {
     local use package probe purpose state missing=() status=0
     describe_machine
@@ -62,6 +97,9 @@ course_doctor() {
         row "$state" "$package" "$purpose"
     done < <(package_rows essential build bench test)
     if covers_chapter "$CUDA_CHAPTERS" && ! describe_cuda && $strict; then
+        status=1
+    fi
+    if covers_chapter "$VULKAN_CHAPTERS" && ! describe_vulkan && $strict; then
         status=1
     fi
     echo

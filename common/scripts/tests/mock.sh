@@ -10,6 +10,16 @@ nvidia-smi)
     (($#)) && echo "A Card, 555.42" || echo "| Driver Version: 555.42   CUDA Version: $MOCK_DRIVER |"
     exit
     ;;
+vulkaninfo)
+    [[ ${MOCK_VULKAN:-} != broken ]] || { echo "Segmentation fault" && exit 139; }
+    [[ ${MOCK_VULKAN:-} != none ]] || { echo "vkCreateInstance: Found no drivers!" && exit 1; }
+    echo "Vulkan Instance Version: 1.3.239"
+    for device in ${MOCK_VULKAN:-CPU/1.3}; do
+        printf '\t%-18s = %s\n' apiVersion "${device#*/}.230" deviceType \
+            "PHYSICAL_DEVICE_TYPE_${device%/*}" deviceName "A Device" driverInfo "Mesa 22"
+    done
+    exit
+    ;;
 nvcc) echo "Cuda compilation tools, release ${MOCK_NVCC:-13.0}, V0" && exit ;;
 dpkg-query) grep -q -x -F -e "${*: -1}" "$MOCK/installed" && echo installed && exit || exit 1 ;;
 esac
@@ -32,9 +42,10 @@ case "$name $*" in
 'apt-get '*' install '*) echo "noise from apt" && printf '%s\n' "$@" >>"$MOCK/installed" ;;
 'cmake -S '*) echo "-- Gradus: skipping chapter 05-cuda: install nvcc" ;;
 'cmake --build '*) echo "noise from the build" && provide "$2/bin" gradus-compare gradus-bench ;;
+'micromamba create '*lavapipe=*) provide "$5/share/vulkan/icd.d" lvp_icd.json ;;
 'micromamba create '*) provide "$5/bin" python pip nvcc && mkdir "$5/conda-meta" ;;
 'python3 -m venv '*) provide "${*: -1}/bin" python pip && : >"${*: -1}/pyvenv.cfg" ;;
 'python -m pip '*nvidia-cuda-nvcc*) provide "$9/nvidia/cu13/bin" nvcc ;;
 'gradus-bench '*--benchmark_out=*) draft=${*: -2:1} && echo results >"${draft#*=}" ;;
-gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo ;;
+gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo "${VK_DRIVER_FILES:+ on $VK_DRIVER_FILES}" ;;
 esac

@@ -40,7 +40,7 @@ course() {
     local wanted=$1 status=0 line=(env -i "PATH=$MOCK/bin:$scratch/tools" "MOCK=$MOCK"
         "TMPDIR=$MOCK" "XDG_CACHE_HOME=$MOCK/cache" "CUDA_HOME=$MOCK/cuda")
     shift
-    while [[ ${1:-} == MOCK_*=* ]]; do
+    while [[ ${1:-} == [A-Z]*=* ]]; do
         line+=("$1")
         shift
     done
@@ -299,6 +299,64 @@ test_doctor_shows_nvcc_the_driver_and_the_cards() {
     has out 'found +cuda:0 +A Card, driver 555.42'
     course 0 MOCK_DRIVER=11.4 doctor
     has out 'OLD +NVIDIA driver'
+    lacks calls .
+}
+
+test_the_newer_lavapipe_comes_once_and_only_for_vulkan() {
+    mkdir "$tree/06-vulkan"
+    course 0 test 06
+    add_programs micromamba
+    course 0 test 04
+    lacks calls 'micromamba|LAVAPIPE'
+    course 0 run --no-install
+    has err "newer lavapipe is missing; 'common/course test 06' installs"
+    course 0 'MOCK_FAILS=micromamba*' run
+    has err 'could not install the newer lavapipe; the reason is in .*log'
+    has calls '^gradus-compare'
+    course 0 test 06
+    has err 'from conda-forge .* MB to download'
+    has calls '^micromamba create .* mesa-lavapipe='
+    has calls 'DGRADUS_LAVAPIPE=.*/cache/gradus/lavapipe'
+    course 0 test 06
+    lacks calls micromamba
+    echo another=1 >>"$tree/common/scripts/lavapipe.txt"
+    course 0 test 06
+    has calls '^micromamba create .*another=1'
+}
+
+test_the_newer_lavapipe_never_hides_a_gpu() {
+    local devices
+    mkdir "$tree/06-vulkan"
+    add_programs micromamba
+    course 0 run
+    lacks out ' on '
+    add_programs vulkaninfo
+    for devices in 'DISCRETE_GPU/1.3 CPU/1.3' 'CPU/1.3 INTEGRATED_GPU/1.2' broken; do
+        course 0 "MOCK_VULKAN=$devices" run
+        lacks out ' on '
+    done
+    course 0 VK_DRIVER_FILES=mine.json run
+    has out ' on mine.json$'
+    course 0 run
+    has out ' on .*/lavapipe/share/vulkan/icd.d/lvp_icd.json$'
+    course 0 MOCK_VULKAN=none bench
+    has out ' on .*/lvp_icd.json$'
+}
+
+test_doctor_shows_the_vulkan_loader_and_devices() {
+    mkdir "$tree/06-vulkan"
+    course 0 doctor
+    has out 'unknown +Vulkan devices .*vulkaninfo'
+    has out 'absent +newer lavapipe .*with micromamba or conda on the PATH'
+    add_programs vulkaninfo
+    course 0 doctor
+    has out 'found +Vulkan loader +version 1.3.239'
+    has out 'found +Vulkan device +A Device, emulated, Vulkan 1.3, Mesa 22'
+    has out 'absent +Vulkan GPU .*mesa-vulkan-drivers'
+    course 0 'MOCK_VULKAN=DISCRETE_GPU/1.4 INTEGRATED_GPU/1.2' doctor
+    has out 'found +Vulkan device +A Device, discrete'
+    has out 'OLD +Vulkan device +A Device, integrated, Vulkan 1.2'
+    lacks out 'Vulkan GPU'
     lacks calls .
 }
 

@@ -102,6 +102,38 @@ test_no_gpu_is_a_failure_unless_rehearsed() {
     result 'steps 6 results words' '--device gpusim:0 --benchmark_out=*'
 }
 
+# add_vulkan <emulated>... adds a device for each word, and a test.
+add_vulkan() {
+    local number=0 emulated
+    for emulated in "$@"; do
+        printf 'vulkan:%s\t%s\tA card\tMesa\n' $((number++)) "$emulated" >>"$build/bin/devices"
+    done
+    # shellcheck disable=SC2016 # the program expands its own variables
+    add_test shaders sanitize 'echo "$1" >"${0%/*}/seen-vulkan"'
+    sed -i '$s/cuda:0/vulkan:0/' "$build/gpu-check.tsv"
+}
+
+test_one_run_covers_both_apis() {
+    add_vulkan yes no
+    check 0 --stress 1
+    [[ $(<"$build/tests/seen-vulkan") == vulkan:1 ]] || stop "the test got the emulated device"
+    result emulated OFF
+    result 'devices 1 name' vulkan:1
+    result 'steps 6 name' compare
+    result 'steps 7 results words' '--device cuda:0,vulkan:1 --cpu-table *'
+    result 'steps 9 results words' '--device vulkan:1 --stress 1'
+}
+
+test_lavapipe_is_used_only_as_a_rehearsal() {
+    add_vulkan yes
+    check 0
+    result 'steps 5 reason' 'no vulkan device was chosen'
+    check 0 --device vulkan:0 --strict
+    result emulated ON
+    result 'steps 0 status' skipped
+    result 'steps 1 status' passed
+}
+
 test_a_failure_keeps_its_output_and_a_skip_its_reason() {
     add_test bad '' 'printf "wrong \"sum\" \\\\ \t\033\377\0\n"; exit 3'
     add_test absent '' 'echo needs two cards; exit 77'
