@@ -78,8 +78,10 @@ static gr_tensor *place(gr_tensor *whole, gr_tensor *piece, int axis, int64_t st
 static bool extend_shape(gr_shape *shape, int axis, const gr_tensor *first, gr_tensor *piece,
                          int number) {
     gr_error *error = &first->context->error;
-    if (!piece)
-        return gr_fail(error, GR_INVALID, "operand %d is NULL", number);
+    if (!piece) {
+        gr_fail(error, GR_INVALID, "operand %d is NULL", number);
+        return false;
+    }
     gr_shape across = piece->view.shape;
     across.sizes[axis] = shape->sizes[axis];
     if (!gr_same_shape(&across, shape))
