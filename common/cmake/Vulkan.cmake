@@ -20,6 +20,11 @@ if(GRADUS_GLSLC AND GRADUS_VULKAN_INCLUDE)
     set_target_properties(gradus_package::vulkan PROPERTIES
         INTERFACE_INCLUDE_DIRECTORIES "${GRADUS_VULKAN_INCLUDE}"
         INTERFACE_COMPILE_DEFINITIONS VK_NO_PROTOTYPES)
+    if(GRADUS_SANITIZE MATCHES "address|leak")
+        set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+        set_target_properties(gradus_package::vulkan PROPERTIES
+            INTERFACE_SOURCES "$<${is_program}:${GRADUS_ROOT}/06-vulkan/tests/driver_leaks.c>")
+    endif()
 endif()
 
 # gradus_embed_shaders(<list variable> <file.comp>...) appends C sources to the list. The SPIR-V of
