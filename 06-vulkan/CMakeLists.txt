@@ -14,9 +14,24 @@ set(GRADUS_SHADER_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels" "${GRADUS_ROOT}
 gradus_embed_shaders(spirv
     kernels/gemm/register_tiles.comp
     kernels/gemm/skinny.comp
+    kernels/probe/long_loop.comp
 )
 gradus_chapter(
     SOURCES
+        src/vulkan/buffer.c
+        src/vulkan/commands.c
+        src/vulkan/device.c
+        src/vulkan/dispatch.c
+        src/vulkan/hazards.c
+        src/vulkan/instance.c
+        src/vulkan/loader.c
+        src/vulkan/physical.c
+        src/vulkan/pipelines.c
+        src/vulkan/probe.c
+        src/vulkan/settings.c
+        src/vulkan/slab.c
+        src/vulkan/timestamps.c
+        src/vulkan/transfer.c
         src/vulkan_gemm/choose.c
         src/vulkan_gemm/dispatch.c
         src/vulkan_gemm/matmul.c

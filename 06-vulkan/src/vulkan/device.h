@@ -3,13 +3,55 @@
 // `error`.
 //
 // Work is recorded into a command buffer, with a barrier wherever it depends on earlier work, and
-// is submitted only when a result is needed or the buffer is full.
+// is submitted only when a result is needed or the buffer is full. A device serves one thread at a
+// time. Once it is lost, every call fails.
+//
+// The environment is read when a device is opened:
+//     GRADUS_VULKAN_LOADER=PATH    the library to open in place of libvulkan.so.1
+//     GRADUS_VULKAN_VALIDATE=1     turns on the validation layer, with synchronization validation.
+//                                  A message fails the next call that waits; one that is left when
+//                                  the device is closed is printed and aborts the program.
+// and, so that tests on one device take the paths of every other:
+//     GRADUS_VULKAN_TRANSFERS=staged|direct
+//     GRADUS_VULKAN_FAR=1          every shader reaches its arrays through addresses
+//     GRADUS_VULKAN_RANGE=BYTES    lowers the limit on a descriptor's range
+//     GRADUS_VULKAN_GROUPS=COUNT   lowers the limit on the groups of one dispatch
 #pragma once
 
 #include "base/error.h"
 #include "tensor/pool.h"
 
 #include <stdint.h>
+
+// ---- The devices of this machine, numbered in this order of kinds.
+
+typedef enum gr_vulkan_kind {
+    GR_VULKAN_DISCRETE,
+    GR_VULKAN_INTEGRATED,
+    GR_VULKAN_OTHER,
+    GR_VULKAN_CPU,
+} gr_vulkan_kind;
+
+typedef struct gr_vulkan_description {
+    gr_vulkan_kind kind;
+    char model[96], driver[64];
+    const char *lacks; // NULL, or a feature for want of which it will not open
+} gr_vulkan_description;
+
+enum { GR_VULKAN_MOST_DEVICES = 32 };
+
+// Describes the devices without opening them, and returns how many there are. If there are none,
+// `error` says why.
+int gr_vulkan_survey(gr_vulkan_description found[GR_VULKAN_MOST_DEVICES], gr_error *error);
+
+// ---- An open device.
+
+// All zero just after opening.
+typedef struct gr_vulkan_counts {
+    int64_t submissions, dispatches;
+    int64_t barriers; // for hazards; the one that ends each submission is not counted
+    int64_t objects;  // Vulkan objects created
+} gr_vulkan_counts;
 
 typedef struct gr_vulkan_device {
     char name[32];   // "vulkan:0"
@@ -24,6 +66,8 @@ typedef struct gr_vulkan_device {
     // How many loop iterations one thread may run, all its loops together. Some drivers cut loops
     // off without a word, so this is measured. INT64_MAX where they do not.
     int64_t most_iterations;
+
+    gr_vulkan_counts counts;
 } gr_vulkan_device;
 
 gr_vulkan_device *gr_vulkan_open(int number, gr_error *error);
@@ -38,7 +82,8 @@ typedef struct gr_vulkan_buffer gr_vulkan_buffer;
 gr_vulkan_buffer *gr_vulkan_allocate(gr_vulkan_device *device, size_t bytes, gr_error *error);
 void gr_vulkan_release(gr_vulkan_device *device, gr_vulkan_buffer *buffer); // NULL is fine
 
-// An upload has read its source when it returns, and a download has filled its target.
+// An upload has read its source when it returns, and a download has filled its target. An upload
+// takes its turn among the recorded work and waits for none of it. A download waits for all.
 bool gr_vulkan_upload(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t offset,
                       const void *source, size_t bytes, gr_error *error);
 bool gr_vulkan_download(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t offset,

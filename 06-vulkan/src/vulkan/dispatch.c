@@ -1,0 +1,118 @@
+// Records a shader's run: its pipeline, its arrays, its arguments and its groups.
+#include "vulkan/state.h"
+
+#include <string.h>
+
+// Where a dispatch's arrays lie, in the forms that the shader and the hazard check need.
+typedef struct located_arrays {
+    gr_vulkan_placement placement;
+    VkDescriptorBufferInfo descriptors[GR_VULKAN_ARRAYS + 1]; // by binding
+    gr_vulkan_access accesses[GR_VULKAN_ARRAYS];
+    int access_count;
+    bool far;
+} located_arrays;
+
+static bool is_sound(const gr_vulkan_work *work, gr_error *error) {
+    const char *name = work->shader->name;
+    if (work->groups < 0 || work->groups > UINT32_MAX)
+        return gr_fail(error, GR_UNSUPPORTED, "%s: cannot run %lld groups", name,
+                       (long long)work->groups);
+    if (work->argument_bytes > GR_VULKAN_ARGUMENT_BYTES)
+        return gr_fail(error, GR_INVALID, "%s: %zu bytes of arguments are more than %d", name,
+                       work->argument_bytes, GR_VULKAN_ARGUMENT_BYTES);
+    for (int slot = 0; slot < GR_VULKAN_ARRAYS; slot++) {
+        const gr_vulkan_array *array = &work->arrays[slot];
+        if (array->buffer && array->bytes &&
+            !gr_vulkan_within(array->buffer, array->offset, array->bytes, error))
+            return gr_error_prefix(error, "%s: array %d", name, slot);
+    }
+    return true;
+}
+
+// A descriptor covers no more than it must, so that validation sees what is really touched.
+static located_arrays locate(const gr_vulkan_state *state, const gr_vulkan_work *work) {
+    located_arrays located = {.far = state->settings.always_far};
+    size_t alignment =
+        gr_vulkan_round_up(16, state->physical.limits.minStorageBufferOffsetAlignment);
+    for (int slot = 0; slot < GR_VULKAN_ARRAYS; slot++) {
+        const gr_vulkan_array *array = &work->arrays[slot];
+        if (!array->buffer || !array->bytes)
+            continue;
+        const gr_vulkan_slab *slab = array->buffer->slab;
+        size_t first = array->buffer->offset + array->offset, skipped = first % alignment;
+        size_t start = first - skipped, range = skipped + array->bytes;
+
+        located.placement.addresses[slot] = slab->address + first;
+        located.placement.skipped[slot] = (uint32_t)skipped;
+        located.descriptors[slot] = (VkDescriptorBufferInfo){slab->handle, start, range};
+        located.accesses[located.access_count++] =
+            (gr_vulkan_access){slab->handle, start, range, array->written};
+        located.far |= range > state->settings.longest_range;
+    }
+    return located;
+}
+
+static VkDescriptorBufferInfo take_scratch(const gr_vulkan_state *state, gr_vulkan_batch *batch,
+                                           size_t bytes) {
+    size_t range = gr_vulkan_round_up(bytes ? bytes : 1, 16);
+    return (VkDescriptorBufferInfo){batch->arguments.slab->handle,
+                                    gr_vulkan_take(state, &batch->arguments, range), range};
+}
+
+static void push_descriptors(gr_vulkan_state *state, gr_vulkan_batch *batch,
+                             const gr_vulkan_work *work, located_arrays located) {
+    VkDescriptorBufferInfo *arguments = &located.descriptors[GR_VULKAN_ARGUMENTS_BINDING];
+    *arguments = take_scratch(state, batch, work->argument_bytes);
+    if (work->argument_bytes)
+        memcpy(batch->arguments.slab->mapped + arguments->offset, work->arguments,
+               work->argument_bytes);
+
+    VkWriteDescriptorSet writes[GR_VULKAN_ARRAYS + 1];
+    uint32_t count = 0;
+    for (uint32_t i = located.far ? GR_VULKAN_ARGUMENTS_BINDING : 0; i <= GR_VULKAN_ARRAYS; i++) {
+        // Whatever a shader declares must be bound, even if this run will not touch it.
+        if (!located.descriptors[i].buffer)
+            located.descriptors[i] = take_scratch(state, batch, 0);
+        writes[count++] = (VkWriteDescriptorSet){
+            .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+            .dstBinding = i,
+            .descriptorCount = 1,
+            .descriptorType = i == GR_VULKAN_ARGUMENTS_BINDING ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                                               : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+            .pBufferInfo = &located.descriptors[i]};
+    }
+    state->vk->CmdPushDescriptorSetKHR(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                       state->pipelines.layout, 0, count, writes);
+}
+
+bool gr_vulkan_dispatch(gr_vulkan_device *device, const gr_vulkan_work *work, gr_error *error) {
+    gr_vulkan_state *state = gr_vulkan_state_of(device);
+    const gr_vulkan_functions *vk = state->vk;
+    if (!gr_vulkan_alive(state, error) || !is_sound(work, error))
+        return false;
+    located_arrays located = locate(state, work);
+    VkPipeline pipeline = gr_vulkan_pipeline_for(state, work, located.far, error);
+    if (!pipeline)
+        return false;
+
+    uint64_t groups = (uint64_t)work->groups, most = state->settings.most_groups;
+    for (uint64_t first = 0; first < groups; first += most) {
+        gr_vulkan_batch *batch = gr_vulkan_record(state, 0, error);
+        if (!batch)
+            return false;
+        for (int slot = 0; slot < GR_VULKAN_ARRAYS; slot++)
+            if (work->arrays[slot].buffer)
+                work->arrays[slot].buffer->last_batch = state->commands.begun;
+        located.placement.first_group = (uint32_t)first;
+
+        gr_vulkan_order(state, batch, located.accesses, located.access_count);
+        vk->CmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+        push_descriptors(state, batch, work, located);
+        vk->CmdPushConstants(batch->commands, state->pipelines.layout, VK_SHADER_STAGE_COMPUTE_BIT,
+                             0, sizeof located.placement, &located.placement);
+        vk->CmdDispatch(batch->commands, (uint32_t)(groups - first < most ? groups - first : most),
+                        1, 1);
+        device->counts.dispatches++;
+    }
+    return true;
+}

@@ -1,0 +1,96 @@
+// Moves bytes to, from and within the device. The host reads and writes a mapped buffer directly.
+// Any other is staged: the bytes pass through the batch's mapped memory, and the device copies.
+#include "vulkan/state.h"
+
+#include <string.h>
+
+static gr_vulkan_access touch(gr_vulkan_state *state, gr_vulkan_buffer *buffer, size_t offset,
+                              size_t bytes) {
+    buffer->last_batch = state->commands.begun;
+    return (gr_vulkan_access){buffer->slab->handle, buffer->offset + offset, bytes, false};
+}
+
+static gr_vulkan_access stage(gr_vulkan_state *state, gr_vulkan_batch *batch, size_t bytes) {
+    return (gr_vulkan_access){batch->staging.slab->handle,
+                              gr_vulkan_take(state, &batch->staging, bytes), bytes, false};
+}
+
+static void record_copy(gr_vulkan_state *state, gr_vulkan_batch *batch, gr_vulkan_access target,
+                        gr_vulkan_access source) {
+    target.written = true;
+    gr_vulkan_order(state, batch, (gr_vulkan_access[]){target, source}, 2);
+    VkBufferCopy region = {source.offset, target.offset, source.bytes};
+    state->vk->CmdCopyBuffer(batch->commands, source.buffer, target.buffer, 1, &region);
+}
+
+static size_t next_piece(size_t bytes_left) {
+    return bytes_left < GR_VULKAN_STAGING_BYTES ? bytes_left : GR_VULKAN_STAGING_BYTES;
+}
+
+bool gr_vulkan_upload(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t offset,
+                      const void *source, size_t bytes, gr_error *error) {
+    gr_vulkan_state *state = gr_vulkan_state_of(device);
+    if (!gr_vulkan_alive(state, error) || !gr_vulkan_within(buffer, offset, bytes, error))
+        return false;
+    // While recorded work has yet to use the buffer, even a mapped one must wait its turn.
+    if (bytes && buffer->slab->mapped && buffer->last_batch <= state->commands.finished) {
+        memcpy(buffer->slab->mapped + buffer->offset + offset, source, bytes);
+        return true;
+    }
+    for (size_t done = 0; done < bytes;) {
+        size_t piece = next_piece(bytes - done);
+        gr_vulkan_batch *batch = gr_vulkan_record(state, piece, error);
+        if (!batch)
+            return false;
+        gr_vulkan_access staged = stage(state, batch, piece);
+        memcpy(batch->staging.slab->mapped + staged.offset, (const char *)source + done, piece);
+        record_copy(state, batch, touch(state, buffer, offset + done, piece), staged);
+        done += piece;
+    }
+    return true;
+}
+
+bool gr_vulkan_download(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t offset,
+                        void *target, size_t bytes, gr_error *error) {
+    gr_vulkan_state *state = gr_vulkan_state_of(device);
+    if (!gr_vulkan_alive(state, error) || !gr_vulkan_within(buffer, offset, bytes, error))
+        return false;
+    if (bytes && buffer->slab->mapped) {
+        if (!gr_vulkan_synchronize(device, error))
+            return false;
+        memcpy(target, buffer->slab->mapped + buffer->offset + offset, bytes);
+        return true;
+    }
+    for (size_t done = 0; done < bytes;) {
+        size_t piece = next_piece(bytes - done);
+        gr_vulkan_batch *batch = gr_vulkan_record(state, piece, error);
+        if (!batch)
+            return false;
+        gr_vulkan_access staged = stage(state, batch, piece);
+        record_copy(state, batch, staged, touch(state, buffer, offset + done, piece));
+        if (!gr_vulkan_synchronize(device, error))
+            return false;
+        memcpy((char *)target + done, batch->staging.slab->mapped + staged.offset, piece);
+        done += piece;
+    }
+    return true;
+}
+
+bool gr_vulkan_copy(gr_vulkan_device *device, gr_vulkan_buffer *target, size_t target_offset,
+                    gr_vulkan_buffer *source, size_t source_offset, size_t bytes, gr_error *error) {
+    gr_vulkan_state *state = gr_vulkan_state_of(device);
+    if (!gr_vulkan_alive(state, error) || !gr_vulkan_within(target, target_offset, bytes, error) ||
+        !gr_vulkan_within(source, source_offset, bytes, error))
+        return false;
+    if (bytes == 0 || (target == source && target_offset == source_offset))
+        return true;
+    if (target == source && target_offset < source_offset + bytes &&
+        source_offset < target_offset + bytes)
+        return gr_fail(error, GR_INVALID, "the source and the target of a copy overlap");
+
+    gr_vulkan_batch *batch = gr_vulkan_record(state, 0, error);
+    if (batch)
+        record_copy(state, batch, touch(state, target, target_offset, bytes),
+                    touch(state, source, source_offset, bytes));
+    return batch != NULL;
+}
