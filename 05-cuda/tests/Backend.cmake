@@ -1,7 +1,7 @@
 # Tests the `cuda` back end on gpusim, and on a real GPU where there is one.
 gradus_device_tests(gpusim:0 SUFFIX _gpusim)
 gradus_device_tests(cuda:0 SUFFIX _cuda HARDWARE)
-gradus_sanitize_gpu_tests(conformance_cuda)
+gradus_sanitize_gpu_tests(pytorch_cuda)
 
 find_package(Threads REQUIRED)
 gradus_test(backend SOURCES tests/backend/check_paths.c tests/backend/check_stream.c

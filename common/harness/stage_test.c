@@ -4,6 +4,7 @@
 #include "harness/workload.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 extern const gr_stage GR_STAGE;
@@ -50,6 +51,8 @@ int main(int argc, char **argv) {
         if (only && strcmp(only, target->device.name) != 0)
             continue;
         target->oracle = find_oracle();
+        // gpu-check sets this for compute-sanitizer, under which a card is as slow as an emulator.
+        target->device.emulated |= getenv("GRADUS_SMALL_CASES") != NULL;
         if (target->device.unavailable[0]) {
             printf("skipped %s: %s\n", target->device.name, target->device.unavailable);
             skipped++;

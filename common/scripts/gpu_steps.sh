@@ -75,6 +75,8 @@ wait_for_room() {
 run_steps() {
     local company kind step limit others
     others=$((${CMAKE_BUILD_PARALLEL_LEVEL:-$(env -u OMP_NUM_THREADS nproc)} - 1))
+    # A card serves its processes in turns, so with more of them each only waits longer.
+    $emulated || ((others < 3)) || others=3
     # Plain tests go first, so that a slow sanitizer cannot use up their time.
     for company in test/alone test/shared sanitizer/shared compare/alone benchmark/alone \
         stress/alone; do

@@ -1,8 +1,6 @@
 // Runs the parts of the suite on one back end.
 #include "conformance.h"
 
-#include <stdlib.h>
-
 gr_context *reference;
 
 static gr_scope device_scope, reference_scope;
@@ -33,7 +31,7 @@ bool device_has(gr_dtype dtype) {
 }
 
 int64_t scaled(int64_t size, int64_t emulated_size) {
-    return context->backend->emulated || getenv("GRADUS_SMALL_CASES") ? emulated_size : size;
+    return context->backend->emulated ? emulated_size : size;
 }
 
 int run_conformance(gr_backend *backend, const char *filter) {

@@ -20,7 +20,6 @@ int end_test(void **state);
 bool device_has(gr_dtype dtype);
 
 // An emulated device runs about 10⁸ scalar instructions a second, so it gets the smaller size.
-// So does any device under GRADUS_SMALL_CASES, which gpu-check sets for compute-sanitizer.
 int64_t scaled(int64_t size, int64_t emulated_size);
 
 // Raw instructions, against `ref`.

@@ -34,10 +34,11 @@ static double whole(double value, sim_rounding rounding) {
     }
 }
 
-// .ftz concerns f32 only.
+// .ftz concerns f32 only, and the hardware ignores it on the way to f16.
 static double read_float(const sim_instruction *in, uint64_t a) {
     sim_type type = sim_types[in->source_type].element;
-    double value = sim_widen(in->flags & SIM_FTZ && type == SIM_F32 ? sim_flush(a, type) : a, type);
+    bool flushes = in->flags & SIM_FTZ && type == SIM_F32 && in->type != SIM_F16;
+    double value = sim_widen(flushes ? sim_flush(a, type) : a, type);
     return in->flags & TO_WHOLE ? whole(value, in->rounding) : value;
 }
 

@@ -101,6 +101,17 @@ static inline double evaluate(const sim_instruction *in, double a, double b, dou
     }
 }
 
+// The hardware rounds to a whole fraction before it looks whether the result is subnormal, so a
+// value just under the least normal number is flushed though a subnormal's coarser rounding would
+// lift it.
+static uint64_t narrow_and_flush(double value, sim_type type, sim_rounding rounding) {
+    if (fabs(value) < 1) {
+        value = sim_widen(sim_narrow(2 * value, type, rounding), type) / 2;
+        rounding = SIM_TO_ZERO;
+    }
+    return sim_flush(sim_narrow(value, type, rounding), type);
+}
+
 static inline uint64_t compute(const sim_instruction *in, sim_type type, uint64_t a, uint64_t b,
                                uint64_t c) {
     if (in->flags & SIM_FTZ) {
@@ -113,8 +124,8 @@ static inline uint64_t compute(const sim_instruction *in, sim_type type, uint64_
         value = value > 1 ? 1 : value > 0 ? value : 0;
     if (in->flags & SIM_RELU && value <= 0)
         value = 0;
-    uint64_t bits = sim_narrow(value, type, in->rounding);
-    return in->flags & SIM_FTZ ? sim_flush(bits, type) : bits;
+    return in->flags & SIM_FTZ ? narrow_and_flush(value, type, in->rounding)
+                               : sim_narrow(value, type, in->rounding);
 }
 
 static bool general(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
