@@ -40,6 +40,9 @@ gradus_chapter(
     LINK gradus_package::vulkan ${CMAKE_DL_LIBS}
 )
 
+gradus_embed_shaders(counting_spirv tests/subgroup_size.comp)
+gradus_vulkan_test(subgroup_size COMMAND test_06_subgroup_size SOURCES ${counting_spirv})
+
 # The ladders are for learning and measuring, so they are not part of the library.
 gradus_embed_shaders(ladder_spirv
     kernels/gemm/naive.comp
