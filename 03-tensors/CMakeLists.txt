@@ -19,6 +19,7 @@ gradus_chapter(
         src/tensor/create.c
         src/tensor/device.c
         src/tensor/element.c
+        src/tensor/gpu_plan.c
         src/tensor/half.c
         src/tensor/host.c
         src/tensor/index.c
@@ -37,6 +38,7 @@ gradus_chapter(
         src/tensor/storage.c
         src/tensor/transfer.c
         src/tensor/view.c
+        src/tensor/walk.c
         src/autograd/activation.c
         src/autograd/arithmetic.c
         src/autograd/formula.c

@@ -25,6 +25,7 @@ endif()
 include(tests/Devices.cmake)
 gradus_device_tests(ref)
 
+gradus_test(auto)
 gradus_test(merge_axes)
 gradus_test(pool)
 foreach(name derivatives errors faulty_backends modules random_ops tape tensors)

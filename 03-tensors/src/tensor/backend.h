@@ -65,13 +65,21 @@ typedef enum gr_preference {
     GR_PREFER_CUDA,
 } gr_preference;
 
+enum { GR_MOST_DEVICES = 16 }; // of one driver, that `auto` looks at
+
 // A family of devices: "cpu" is one, and "cuda" holds cuda:0, cuda:1 and so on.
 typedef struct gr_driver {
     const char *name;
-    gr_preference preference;
+    gr_preference preference; // the highest that any of its devices can have
     bool numbered;
     gr_backend *(*open)(int number, gr_error *error);
+    // Sets the preference of each device that exists, without opening it. If this is NULL, there is
+    // only device 0.
+    void (*survey)(gr_preference preferences[GR_MOST_DEVICES]);
 } gr_driver;
+
+// What `auto` opens, among drivers that end in NULL.
+gr_backend *gr_open_best(const gr_driver *const *drivers, gr_error *error);
 
 // The drivers linked into this program, ending in NULL. CMake generates it.
 extern const gr_driver *const gr_drivers[];

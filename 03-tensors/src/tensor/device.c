@@ -5,21 +5,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The first device of the driver that opens and is not emulated.
-static gr_backend *open_real_device(const gr_driver *driver) {
-    gr_error ignored = {0};
-    gr_backend *backend = driver->open(0, &ignored);
-    if (!backend || !backend->emulated)
-        return backend;
-    backend->ops->close(backend);
+enum { MOST_DRIVERS = 16 };
+
+static void survey(const gr_driver *driver, gr_preference *preferences) {
+    if (driver->survey)
+        driver->survey(preferences);
+    else
+        preferences[0] = driver->preference;
+}
+
+// The first of the driver's devices with this preference that opens and is not emulated.
+static gr_backend *open_real_device(const gr_driver *driver, const gr_preference *preferences,
+                                    gr_preference wanted) {
+    for (int number = 0; number < GR_MOST_DEVICES; number++) {
+        gr_error ignored = {0};
+        gr_backend *backend = preferences[number] == wanted ? driver->open(number, &ignored) : NULL;
+        if (backend && !backend->emulated)
+            return backend;
+        if (backend)
+            backend->ops->close(backend);
+    }
     return NULL;
 }
 
-static gr_backend *open_best(gr_error *error) {
-    for (int preference = GR_PREFER_CUDA; preference > GR_PREFER_NEVER; preference--) {
-        for (const gr_driver *const *driver = gr_drivers; *driver; driver++) {
-            gr_backend *backend =
-                (int)(*driver)->preference == preference ? open_real_device(*driver) : NULL;
+// A survey loads the vendor's library, so it waits until nothing better than the driver is left.
+gr_backend *gr_open_best(const gr_driver *const *drivers, gr_error *error) {
+    gr_preference preferences[MOST_DRIVERS][GR_MOST_DEVICES] = {0};
+    for (gr_preference wanted = GR_PREFER_CUDA; wanted > GR_PREFER_NEVER; wanted--) {
+        for (int i = 0; i < MOST_DRIVERS && drivers[i]; i++) {
+            if (drivers[i]->preference == wanted)
+                survey(drivers[i], preferences[i]);
+            gr_backend *backend = open_real_device(drivers[i], preferences[i], wanted);
             if (backend)
                 return backend;
         }
@@ -44,7 +60,7 @@ static int device_number(const gr_driver *driver, const char *name) {
 
 gr_backend *gr_open_backend(const char *name, gr_error *error) {
     if (!name || strcmp(name, "auto") == 0)
-        return open_best(error);
+        return gr_open_best(gr_drivers, error);
 
     char known[128] = "auto";
     for (const gr_driver *const *driver = gr_drivers; *driver; driver++) {

@@ -55,17 +55,17 @@ __device__ void add_term(const gr_cuda_scatter_job &job, line_start line, int64_
                          int64_t index) {
     const gr_cuda_array &terms = job.lookup.listed, &table = job.lookup.table;
     int64_t target = line.of[GR_TABLE] + index * job.lookup.table_stride;
-    float term = load_real(terms.start, terms.dtype, line.of[GR_LISTED] + k * job.term_stride);
+    float term = load_real(terms.start, terms.dtype, line.of[GR_LISTED] + k * job.plan.term_stride);
     store(table.start, table.dtype, target, load_real(table.start, table.dtype, target) + term);
 }
 
 // For lines that are short or many: a thread takes a whole line.
 extern "C" __global__ void scatter_by_line(const __grid_constant__ gr_cuda_scatter_job job) {
-    for (int64_t i = grid_thread(); i < job.lines.count; i += grid_threads()) {
-        line_start line = locate<GR_INDEXED_VIEWS>(job.lines, i);
+    for (int64_t i = grid_thread(); i < job.plan.lines.count; i += grid_threads()) {
+        line_start line = locate<GR_INDEXED_VIEWS>(job.plan.lines, i);
 #pragma unroll 1
-        for (int64_t k = 0; k < job.length; k++) {
-            int64_t index = load_index(job.lookup, line.of[GR_INDICES] + k * job.index_stride);
+        for (int64_t k = 0; k < job.plan.length; k++) {
+            int64_t index = load_index(job.lookup, line.of[GR_INDICES] + k * job.plan.index_stride);
             if (check_index(job.lookup, index))
                 add_term(job, line, k, index);
         }
@@ -76,12 +76,12 @@ extern "C" __global__ void scatter_by_line(const __grid_constant__ gr_cuda_scatt
 // Then each lane that has a line adds those terms, lowest first.
 __device__ void add_owned_terms(const gr_cuda_scatter_job &job, line_start line, bool has_line,
                                 int64_t owner) {
-    int64_t low_bits = (1 << job.owner_bits) - 1;
-    for (int64_t first = 0; first < job.length; first += GR_WARP) {
+    int64_t low_bits = (1 << job.plan.owner_bits) - 1;
+    for (int64_t first = 0; first < job.plan.length; first += GR_WARP) {
         int64_t k = first + threadIdx.x % GR_WARP, index = 0;
         bool owned = false;
-        if (k < job.length) {
-            index = load_index(job.lookup, line.of[GR_INDICES] + k * job.index_stride);
+        if (k < job.plan.length) {
+            index = load_index(job.lookup, line.of[GR_INDICES] + k * job.plan.index_stride);
             owned = (index & low_bits) == owner && check_index(job.lookup, index);
         }
         for (unsigned votes = __ballot_sync(~0U, owned); votes != 0; votes &= votes - 1) {
@@ -96,17 +96,17 @@ __device__ void add_owned_terms(const gr_cuda_scatter_job &job, line_start line,
 // For long lines, as in an embedding's gradient. The table's rows are dealt out among owners by the
 // low bits of their index, and a warp does one owner's work for 32 lines that share their indices.
 extern "C" __global__ void scatter_by_owner(const __grid_constant__ gr_cuda_scatter_job job) {
-    for (int64_t i = blockIdx.y; i < job.lines.count; i += gridDim.y) {
-        line_start shared = locate<GR_INDEXED_VIEWS>(job.lines, i);
+    for (int64_t i = blockIdx.y; i < job.plan.lines.count; i += gridDim.y) {
+        line_start shared = locate<GR_INDEXED_VIEWS>(job.plan.lines, i);
         for (int64_t warp = grid_thread() / GR_WARP;
-             (warp >> job.owner_bits) * GR_WARP < job.sharers.count;
+             (warp >> job.plan.owner_bits) * GR_WARP < job.plan.sharers.count;
              warp += grid_threads() / GR_WARP) {
-            int64_t sharer = (warp >> job.owner_bits) * GR_WARP + threadIdx.x % GR_WARP;
-            line_start line = locate<GR_INDEXED_VIEWS>(job.sharers, sharer);
+            int64_t sharer = (warp >> job.plan.owner_bits) * GR_WARP + threadIdx.x % GR_WARP;
+            line_start line = locate<GR_INDEXED_VIEWS>(job.plan.sharers, sharer);
             for (int view = 0; view < GR_INDEXED_VIEWS; view++)
                 line.of[view] += shared.of[view];
-            add_owned_terms(job, line, sharer < job.sharers.count,
-                            warp & ((1 << job.owner_bits) - 1));
+            add_owned_terms(job, line, sharer < job.plan.sharers.count,
+                            warp & ((1 << job.plan.owner_bits) - 1));
         }
     }
 }

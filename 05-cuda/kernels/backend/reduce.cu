@@ -18,11 +18,11 @@ __device__ T fold_terms(const gr_cuda_reduce_job &job, T total, int64_t origin, 
                         int64_t end, int step) {
     int span = (int)(end - first); // a part is short
     if constexpr (sizeof(T) == sizeof(float)) {
-        if (job.in.dtype == GR_F32 && job.terms.rank == 1) {
-            int64_t stride = job.terms.axes[0].strides[0];
+        if (job.in.dtype == GR_F32 && job.pass.terms.rank == 1) {
+            int64_t stride = job.pass.terms.axes[0].strides[0];
             const float *term = (const float *)job.in.start + origin + first * stride;
             int count = (span + step - 1) >> (__ffs(step) - 1); // `step` is a power of two
-            if (job.vectors) {
+            if (job.pass.vectors) {
 #pragma unroll 4
                 for (int n = 0; n < count; n++, term += step * stride) {
                     float4 v = *(const float4 *)term;
@@ -38,7 +38,7 @@ __device__ T fold_terms(const gr_cuda_reduce_job &job, T total, int64_t origin, 
     }
 #pragma unroll 1
     for (int n = 0; n < span; n += step) {
-        int64_t offset = origin + locate<1>(job.terms, first + n).of[0];
+        int64_t offset = origin + locate<1>(job.pass.terms, first + n).of[0];
         total = fold<OP>(total, load<T>(job.in.start, job.in.dtype, offset));
     }
     return total;
@@ -64,23 +64,24 @@ template <gr_map_op OP, typename T> __device__ T fold_team(T total, int team, in
 }
 
 template <gr_map_op OP, typename T> __device__ void reduce(const gr_cuda_reduce_job &job, T none) {
-    bool along_x = job.team_along_x;
+    bool along_x = job.pass.team_along_x;
     int team = along_x ? blockDim.x : blockDim.y, member = along_x ? threadIdx.x : threadIdx.y;
     int teams = along_x ? blockDim.y : blockDim.x, slot = along_x ? threadIdx.y : threadIdx.x;
 
-    for (int64_t part = blockIdx.y; part < job.parts; part += gridDim.y) {
-        int64_t begin = part * job.part_length, end = min(begin + job.part_length, job.terms.count);
-        for (int64_t first = (int64_t)blockIdx.x * teams; first < job.outputs.count;
+    for (int64_t part = blockIdx.y; part < job.pass.parts; part += gridDim.y) {
+        int64_t begin = part * job.pass.part_length,
+                end = min(begin + job.pass.part_length, job.pass.terms.count);
+        for (int64_t first = (int64_t)blockIdx.x * teams; first < job.pass.outputs.count;
              first += (int64_t)gridDim.x * teams) {
             int64_t output = first + slot;
-            bool exists = output < job.outputs.count; // a spare team still meets the barriers
-            auto at = locate<2>(job.outputs, output);
+            bool exists = output < job.pass.outputs.count; // a spare team still meets the barriers
+            auto at = locate<2>(job.pass.outputs, output);
             T total =
                 exists ? fold_terms<OP>(job, none, at.of[0], begin + member, end, team) : none;
             total = fold_team<OP>(total, team, along_x ? 1 : blockDim.x);
             if (exists && member == 0)
                 store(job.out.start, job.out.dtype,
-                      job.parts == 1 ? at.of[1] : output * job.parts + part, total);
+                      job.pass.parts == 1 ? at.of[1] : output * job.pass.parts + part, total);
         }
     }
 }

@@ -1,7 +1,6 @@
 // The table of tensor/map_ops.h, expanded for the GPU.
 #pragma once
 
-#define GR_SCALAR_FUNCTION __device__ inline
 #include "tensor/map_ops.h"
 
 // The switch is outside the loop, so N elements pay for one choice. Every thread of a launch makes

@@ -1,18 +1,18 @@
 // The kernels' half of a walk.
 #pragma once
 
-#include "backend/walk.h"
+#include "tensor/walk.h"
 
 template <int VIEWS> struct offsets { int64_t of[VIEWS]; };
 
 // Where position number `place` is in each view. The slowest axis needs no division, so dense
 // views, which have merged into one axis, need none at all.
-template <int VIEWS> __device__ offsets<VIEWS> locate(const gr_cuda_walk &walk, int64_t place) {
+template <int VIEWS> __device__ offsets<VIEWS> locate(const gr_walk &walk, int64_t place) {
     offsets<VIEWS> at = {};
     int slowest = walk.rank - 1;
 #pragma unroll 1
     for (int number = 0; number < slowest; number++) {
-        const gr_cuda_axis &axis = walk.axes[number];
+        const gr_walk_axis &axis = walk.axes[number];
         int64_t rest = (place + __umul64hi(place, axis.magic)) >> axis.shift;
         for (int view = 0; view < VIEWS; view++)
             at.of[view] += (place - rest * axis.size) * axis.strides[view];

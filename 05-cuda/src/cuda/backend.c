@@ -112,5 +112,11 @@ static gr_backend *open_gpusim(int number, gr_error *error) {
     return open_backend("gpusim", number, error);
 }
 
-const gr_driver gr_cuda_driver = {"cuda", GR_PREFER_CUDA, true, open_cuda};
-const gr_driver gr_gpusim_driver = {"gpusim", GR_PREFER_NEVER, true, open_gpusim};
+static void survey(gr_preference preferences[GR_MOST_DEVICES]) {
+    int count = gr_cuda_count_devices("cuda", &(gr_error){0});
+    for (int number = 0; number < count && number < GR_MOST_DEVICES; number++)
+        preferences[number] = GR_PREFER_CUDA;
+}
+
+const gr_driver gr_cuda_driver = {"cuda", GR_PREFER_CUDA, true, open_cuda, survey};
+const gr_driver gr_gpusim_driver = {"gpusim", GR_PREFER_NEVER, true, open_gpusim, NULL};

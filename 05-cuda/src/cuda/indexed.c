@@ -5,11 +5,7 @@
 
 extern const unsigned char gr_ptx_backend_indexed[];
 
-enum {
-    WARPS_PER_MULTIPROCESSOR = 64, // that run at once
-    FEWEST_TERMS = 16,             // for an owner, which has to read all the indices to find them
-    ENOUGH_SHARERS = 8,            // to keep a warp's lanes usefully busy
-};
+enum { WARPS_PER_MULTIPROCESSOR = 64 }; // that run at once
 
 static gr_cuda_lookup lookup_of(const gr_instruction *work, const gr_view *listed,
                                 const gr_view *table) {
@@ -29,49 +25,22 @@ static bool launch(gr_cuda_device *device, const char *name, gr_cuda_grid grid, 
 }
 
 bool gr_cuda_gather(gr_cuda_device *device, const gr_instruction *work, gr_error *error) {
-    gr_view table = work->in[0];
-    table.strides[work->indexed.axis] = 0; // the index takes that step
-    const gr_view *views[] = {&work->out, &table, &work->in[1]};
-    gr_cuda_gather_job job = {
-        .lookup = lookup_of(work, &work->out, &work->in[0]),
-        .walk = gr_cuda_plan_walk(views, GR_INDEXED_VIEWS, GR_EVERY_AXIS, GR_MEMORY_ORDER),
-        .element_bytes = (int)gr_element_size(work->out.dtype)};
+    gr_cuda_gather_job job = {.lookup = lookup_of(work, &work->out, &work->in[0]),
+                              .walk = gr_plan_gather(work),
+                              .element_bytes = (int)gr_element_size(work->out.dtype)};
     return launch(device, "gather", gr_cuda_cover(device, job.walk.count), &job, error);
 }
 
-// As many owners as fill the device, while each has rows and terms of its own. Their number does
-// not change the result.
-static bool scatter_by_owner(gr_cuda_device *device, gr_cuda_scatter_job *job, gr_error *error) {
-    int64_t warps = gr_divide_up(job->sharers.count, GR_WARP);
-    int64_t room =
-        (int64_t)device->multiprocessors * WARPS_PER_MULTIPROCESSOR / (job->lines.count * warps);
-    job->owner_bits = gr_bits_to_count(
-        gr_smaller(room, gr_smaller(job->lookup.table_size, job->length / FEWEST_TERMS)));
-    gr_cuda_grid grid = gr_cuda_cover(device, (warps << job->owner_bits) * GR_WARP);
-    grid.blocks[1] = gr_smaller(job->lines.count, GR_MOST_BLOCKS_ALONG_Y);
-    return launch(device, "scatter_by_owner", grid, job, error);
-}
-
 bool gr_cuda_scatter_add(gr_cuda_device *device, const gr_instruction *work, gr_error *error) {
-    const gr_view *terms = &work->in[0], *indices = &work->in[1];
-    const gr_view *views[] = {terms, &work->out, indices};
-    int along = work->indexed.axis;
-    unsigned across = ~(1U << along), shared = 0;
-    for (int axis = 0; axis < indices->shape.rank; axis++)
-        if (axis != along && indices->strides[axis] == 0)
-            shared |= 1U << axis;
-
-    gr_cuda_scatter_job job = {
-        .lookup = lookup_of(work, terms, &work->out),
-        .length = terms->shape.sizes[along],
-        .term_stride = terms->strides[along],
-        .index_stride = indices->strides[along],
-        .lines = gr_cuda_plan_walk(views, GR_INDEXED_VIEWS, across, GR_MEMORY_ORDER),
-        .sharers = gr_cuda_plan_walk(views, GR_INDEXED_VIEWS, shared, GR_MEMORY_ORDER)};
-    bool few_lines = job.lines.count < (int64_t)device->multiprocessors * WARPS_PER_MULTIPROCESSOR;
-    if (job.length < GR_WARP || !(few_lines || job.sharers.count >= ENOUGH_SHARERS))
-        return launch(device, "scatter_by_line", gr_cuda_cover(device, job.lines.count), &job,
+    int64_t room = (int64_t)device->multiprocessors * WARPS_PER_MULTIPROCESSOR;
+    gr_cuda_scatter_job job = {lookup_of(work, &work->in[0], &work->out),
+                               gr_plan_scatter(work, GR_WARP, room)};
+    const gr_scatter_plan *plan = &job.plan;
+    if (!plan->by_owner)
+        return launch(device, "scatter_by_line", gr_cuda_cover(device, plan->lines.count), &job,
                       error);
-    job.lines = gr_cuda_plan_walk(views, GR_INDEXED_VIEWS, across & ~shared, GR_MEMORY_ORDER);
-    return scatter_by_owner(device, &job, error);
+    int64_t warps = gr_divide_up(plan->sharers.count, GR_WARP) << plan->owner_bits;
+    gr_cuda_grid grid = gr_cuda_cover(device, warps * GR_WARP);
+    grid.blocks[1] = gr_smaller(plan->lines.count, GR_MOST_BLOCKS_ALONG_Y);
+    return launch(device, "scatter_by_owner", grid, &job, error);
 }

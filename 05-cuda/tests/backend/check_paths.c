@@ -115,8 +115,8 @@ static void the_magic_number_divides_any_place(void **state) {
     for (int i = 0; i < 100000; i++) {
         uint64_t size = 2 + (gr_random_next(&random) >> (2 + i % 62));
         gr_view view = {.shape = GR_SHAPE((int64_t)size)};
-        gr_cuda_axis axis =
-            gr_cuda_plan_walk((const gr_view *[]){&view}, 1, GR_EVERY_AXIS, GR_ROW_MAJOR).axes[0];
+        gr_walk_axis axis =
+            gr_plan_walk((const gr_view *[]){&view}, 1, GR_EVERY_AXIS, GR_ROW_MAJOR).axes[0];
         uint64_t last = INT64_MAX / size * size;
         const uint64_t places[] = {size - 1, size, last - 1, last, gr_random_next(&random) >> 1};
         for (size_t p = 0; p < GR_COUNT(places); p++) {
