@@ -6,6 +6,7 @@ if(TARGET gradus_package::cmocka)
         tests/op_table.c
         tests/probe.c
         tests/support.c
+        tests/conformance/check_gpu_paths.c
         tests/conformance/check_indexing.c
         tests/conformance/check_known_values.c
         tests/conformance/check_maps.c

@@ -4,7 +4,7 @@ gradus_device_tests(cuda:0 SUFFIX _cuda HARDWARE)
 gradus_sanitize_gpu_tests(pytorch_cuda)
 
 find_package(Threads REQUIRED)
-gradus_test(backend SOURCES tests/backend/check_paths.c tests/backend/check_stream.c
+gradus_test(backend SOURCES tests/backend/check_stream.c
     LINK gradus_conformance Threads::Threads ARGS gpusim:0)
 if(NOT TARGET test_05_backend)
     return()

@@ -11,7 +11,7 @@ int main(int argc, char **argv) {
         return found.exit_status;
     context = gr_open(device);
     reference = gr_open("ref");
-    int failed = check_paths() + check_stream();
+    int failed = check_gpu_paths() + check_stream();
     gr_close(context);
     gr_close(reference);
     return failed != 0;

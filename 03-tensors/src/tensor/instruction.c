@@ -1,6 +1,11 @@
 // Walking and simplifying the views of an instruction.
 #include "tensor/instruction.h"
 
+bool gr_uses_f64(const gr_instruction *instruction) {
+    return instruction->out.dtype == GR_F64 ||
+           (instruction->inputs > 0 && instruction->in[0].dtype == GR_F64);
+}
+
 int64_t gr_shape_count(const gr_shape *shape) {
     int64_t count = 1;
     for (int axis = 0; axis < shape->rank; axis++)

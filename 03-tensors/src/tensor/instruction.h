@@ -91,6 +91,8 @@ typedef struct gr_instruction {
 // or more.
 void gr_merge_axes(gr_instruction *instruction);
 
+bool gr_uses_f64(const gr_instruction *instruction);
+
 // The number of elements. A shape that reached a back end cannot overflow.
 int64_t gr_shape_count(const gr_shape *shape);
 

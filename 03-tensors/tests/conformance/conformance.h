@@ -34,3 +34,6 @@ int check_ops(void);
 int check_known_values(void);
 int check_training(void);
 int check_precision(void);
+
+// Not part of the suite: a GPU back end's own tests run these.
+int check_gpu_paths(void);

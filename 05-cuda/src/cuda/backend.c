@@ -36,11 +36,6 @@ static bool download(gr_backend *self, gr_buffer *buffer, size_t offset, void *t
     return gr_cuda_download(device_of(self), target, source, bytes, error);
 }
 
-static bool uses_f64(const gr_instruction *instruction) {
-    return instruction->out.dtype == GR_F64 ||
-           (instruction->inputs > 0 && instruction->in[0].dtype == GR_F64);
-}
-
 static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
     static bool (*const kinds[])(gr_cuda_device *, const gr_instruction *, gr_error *) = {
         [GR_MAP] = gr_cuda_map,
@@ -49,7 +44,7 @@ static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *e
         [GR_GATHER] = gr_cuda_gather,
         [GR_SCATTER_ADD] = gr_cuda_scatter_add,
     };
-    if (uses_f64(instruction))
+    if (gr_uses_f64(instruction))
         return gr_fail(error, GR_UNSUPPORTED, "%s has no f64", self->name);
     if (instruction->kind == GR_MATMUL && instruction->out.dtype != GR_F32)
         return gr_matmul_through_f32(self, instruction, error);

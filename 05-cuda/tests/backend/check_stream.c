@@ -127,6 +127,25 @@ static void an_impossible_launch_says_why(void **state) {
     assert_values(gr_negate(VECTOR(1, 2)), 0, -1, -2);
 }
 
+static void offsets_beyond_32_bits(void **state) {
+    (void)state;
+    const int64_t side = 65537, last = side * side - 1;
+    size_t free_bytes = 0, total_bytes = 0;
+    device->api->cuMemGetInfo(&free_bytes, &total_bytes);
+    if (device->emulated || free_bytes < (size_t)last / 4 * 5)
+        skip();
+    gr_tensor *bytes = gr_zeros(context, GR_U8, GR_SHAPE(side, side));
+    gr_assign(gr_slice(bytes, 1, -1, side, 1), gr_full(context, GR_U8, GR_SHAPE(side, 1), 3));
+    gr_tensor *flat = gr_reshape(bytes, GR_SHAPE(-1));
+    gr_assign(gr_slice(flat, 0, last, last + 1, 1), gr_full(context, GR_U8, GR_SHAPE(1), 9));
+    gr_tensor *places =
+        gr_from(context, GR_I64, GR_SHAPE(3), (int64_t[]){side - 1, last - 1, last});
+    assert_values(gr_gather(flat, 0, places), 0, 3, 0, 9);
+    assert_values(gr_max(flat, 0), 0, 9);
+    assert_values(gr_slice(gr_max(bytes, 0), 0, -2, side, 1), 0, 0, 9);
+    assert_values(gr_slice(gr_max(bytes, 1), 0, -2, side, 1), 0, 3, 9);
+}
+
 int check_stream(void) {
     device = gr_cuda_device_of(context->backend);
     real = device->api;
@@ -140,6 +159,7 @@ int check_stream(void) {
         TEST_ON_DEVICE(uploads_go_round_the_ring_with_no_wait_for_the_stream),
         TEST_ON_DEVICE(another_thread_may_take_over),
         TEST_ON_DEVICE(an_impossible_launch_says_why),
+        TEST_ON_DEVICE(offsets_beyond_32_bits),
     };
     int failed = cmocka_run_group_tests_name("stream", tests, NULL, NULL);
     device->api = real;

@@ -4,5 +4,4 @@
 #include "conformance/trial.h"
 #include "cuda/backend.h"
 
-int check_paths(void);  // each kernel that the host can choose, against `ref`
 int check_stream(void); // what is asked of the driver, and when

@@ -1,9 +1,9 @@
-// The fast paths and their edges. Most of the conformance suite's operands are misaligned or small
+// The fast paths of tensor/gpu_plan.h. Most of the conformance suite's operands are misaligned or small
 // on purpose, so they reach the general kernels.
-#include "suite.h"
+#include "trial.h"
 
 #include "base/random.h"
-#include "cuda/plan.h"
+#include "tensor/walk.h"
 
 static void multiply_and_add(gr_shape shape, layout second, layout third) {
     describe_case("%s, layouts %d and %d", gr_describe_shape(shape).text, second, third);
@@ -86,7 +86,7 @@ static void scatter_adds_shared_among_owners(void **state) {
     check_scatter(GR_SHAPE(40, 7), 1, 65, SAME_ROWS);
     check_scatter(GR_SHAPE(5, 6), 1, 97, DENSE);
     check_scatter(GR_SHAPE(50), 0, 1000, DENSE);
-    check_scatter(GR_SHAPE(scaled(70001, 2), 3, 8), 1, 33, SAME_COLUMNS); // past the limit along y
+    check_scatter(GR_SHAPE(scaled(70001, 2), 3, 8), 1, 33, SAME_COLUMNS); // past CUDA's limit along y
 }
 
 static void results_repeat_bit_for_bit(void **state) {
@@ -126,34 +126,13 @@ static void the_magic_number_divides_any_place(void **state) {
     }
 }
 
-static void offsets_beyond_32_bits(void **state) {
-    (void)state;
-    gr_cuda_device *device = gr_cuda_device_of(context->backend);
-    const int64_t side = 65537, last = side * side - 1;
-    size_t free_bytes = 0, total_bytes = 0;
-    device->api->cuMemGetInfo(&free_bytes, &total_bytes);
-    if (device->emulated || free_bytes < (size_t)last / 4 * 5)
-        skip();
-    gr_tensor *bytes = gr_zeros(context, GR_U8, GR_SHAPE(side, side));
-    gr_assign(gr_slice(bytes, 1, -1, side, 1), gr_full(context, GR_U8, GR_SHAPE(side, 1), 3));
-    gr_tensor *flat = gr_reshape(bytes, GR_SHAPE(-1));
-    gr_assign(gr_slice(flat, 0, last, last + 1, 1), gr_full(context, GR_U8, GR_SHAPE(1), 9));
-    gr_tensor *places =
-        gr_from(context, GR_I64, GR_SHAPE(3), (int64_t[]){side - 1, last - 1, last});
-    assert_values(gr_gather(flat, 0, places), 0, 3, 0, 9);
-    assert_values(gr_max(flat, 0), 0, 9);
-    assert_values(gr_slice(gr_max(bytes, 0), 0, -2, side, 1), 0, 0, 9);
-    assert_values(gr_slice(gr_max(bytes, 1), 0, -2, side, 1), 0, 3, 9);
-}
-
-int check_paths(void) {
+int check_gpu_paths(void) {
     const struct CMUnitTest tests[] = {
         TEST_ON_DEVICE(maps_by_vectors),
         TEST_ON_DEVICE(reduces_by_vectors_and_in_several_passes),
         TEST_ON_DEVICE(scatter_adds_shared_among_owners),
         TEST_ON_DEVICE(results_repeat_bit_for_bit),
         TEST_ON_DEVICE(the_magic_number_divides_any_place),
-        TEST_ON_DEVICE(offsets_beyond_32_bits),
     };
     return cmocka_run_group_tests_name("paths", tests, NULL, NULL);
 }

@@ -1,0 +1,86 @@
+// Lavapipe's limits are the least that Vulkan allows, and Debian's cuts loops off near 65,535
+// iterations. Everything here is beyond one of those, and sums whole numbers, which is exact.
+#include "checks.h"
+
+enum { LONG = 300007 };
+
+static gr_tensor *ones(gr_shape shape) {
+    return gr_full(context, GR_F32, shape, 1);
+}
+
+static void long_reductions(void **state) {
+    (void)state;
+    assert_values(gr_sum(ones(GR_SHAPE(2, LONG)), 1), 0, LONG, LONG);
+    assert_values(gr_sum(ones(GR_SHAPE(LONG, 2)), 0), 0, LONG, LONG);
+    gr_tensor *counting = gr_arange(context, GR_I64, LONG);
+    assert_values(gr_sum(counting, 0), 0, LONG * (LONG - 1.0) / 2);
+    assert_values(gr_max(counting, 0), 0, LONG - 1);
+}
+
+// Every term of a line goes to one element, so one thread meets them all.
+static void check_long_scatter(int64_t lines, layout indices) {
+    trial t = {.work = {.kind = GR_SCATTER_ADD, .indexed = {.axis = 0, .tag = 1}}};
+    add_operand(&t, 0, GR_F32, GR_SHAPE(LONG, lines), DENSE);
+    add_operand(&t, 1, GR_I32, GR_SHAPE(LONG, lines), indices);
+    add_operand(&t, OUT, GR_F32, GR_SHAPE(2, lines), DENSE);
+    fill_cycle(&t, 0, DOUBLES(1, 2, 3, 5, 7, 11, 13), 7, 5);
+    fill_cycle(&t, 1, DOUBLES(1), 1, 1);
+    fill_cycle(&t, OUT, DOUBLES(4), 1, 1);
+    run_trial(&t);
+}
+
+static void long_scatters(void **state) {
+    (void)state;
+    check_long_scatter(2, SAME_COLUMNS);
+    check_long_scatter(8, DENSE);
+}
+
+static void long_products(void **state) {
+    (void)state;
+    assert_values(gr_matmul(ones(GR_SHAPE(1, LONG)), ones(GR_SHAPE(LONG, 2))), 0, LONG, LONG);
+    enum { SIDE = 17, DEPTH = 70001 };
+    gr_tensor *product = gr_matmul(ones(GR_SHAPE(SIDE, DEPTH)), ones(GR_SHAPE(DEPTH, SIDE)));
+    gr_tensor *right = gr_equal(product, gr_full(context, GR_F32, GR_SCALAR, DEPTH));
+    assert_values(gr_sum(right, GR_ALL_AXES), 0, SIDE * SIDE);
+}
+
+// GPT-2's embedding: 147 MiB, and more than 65,535 workgroups to fill.
+static void a_tensor_beyond_the_range_of_a_descriptor(void **state) {
+    (void)state;
+    enum { ROWS = 50257, WIDTH = 768 };
+    gr_tensor *table = gr_full(context, GR_F32, GR_SHAPE(ROWS, WIDTH), 2);
+    gr_assign(gr_slice(table, 0, ROWS - 1, ROWS, 1), gr_full(context, GR_F32, GR_SHAPE(1, WIDTH), 5));
+    gr_tensor *rows = gr_from(context, GR_I32, GR_SHAPE(3), (int32_t[]){ROWS - 1, 0, ROWS - 2});
+    assert_values(gr_sum(gr_gather_rows(table, rows), 1), 0, 5 * WIDTH, 2 * WIDTH, 2 * WIDTH);
+
+    gr_tensor *weights = gr_require_grad(gr_zeros(context, GR_F32, GR_SHAPE(ROWS, WIDTH)));
+    gr_backward(gr_sum(gr_gather_rows(weights, rows), GR_ALL_AXES));
+    gr_tensor *last = gr_slice(gr_grad(weights), 1, WIDTH - 1, WIDTH, 1);
+    assert_values(gr_slice(last, 0, ROWS - 3, ROWS, 1), 0, 0, 1, 1);
+    assert_values(gr_sum(last, 0), 0, 3);
+
+    gr_tensor *left = gr_slice(table, 1, 0, 2, 1);
+    assert_values(gr_sum(left, 0), 0, 2 * ROWS + 3, 2 * ROWS + 3);
+    assert_values(gr_slice(gr_matmul(left, ones(GR_SHAPE(2, 1))), 0, -2, ROWS, 1), 0, 4, 10);
+}
+
+// The terms are a small array, repeated, so only their number is large.
+static void more_terms_than_32_bits_count(void **state) {
+    (void)state;
+    if (context->backend->emulated)
+        skip();
+    enum { SIDE = 65537 };
+    gr_tensor *square = gr_broadcast(gr_arange(context, GR_I64, SIDE), GR_SHAPE(SIDE, SIDE));
+    assert_values(gr_sum(square, GR_ALL_AXES), 0, SIDE * (SIDE * (SIDE - 1.0) / 2));
+}
+
+int check_limits(void) {
+    const struct CMUnitTest tests[] = {
+        TEST_ON_DEVICE(long_reductions),
+        TEST_ON_DEVICE(long_scatters),
+        TEST_ON_DEVICE(long_products),
+        TEST_ON_DEVICE(a_tensor_beyond_the_range_of_a_descriptor),
+        TEST_ON_DEVICE(more_terms_than_32_bits_count),
+    };
+    return cmocka_run_group_tests_name("limits", tests, NULL, NULL);
+}
