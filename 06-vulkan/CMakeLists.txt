@@ -12,12 +12,23 @@ endif()
 set(GRADUS_SHADER_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels" "${GRADUS_ROOT}/03-tensors/src")
 
 gradus_embed_shaders(spirv
+    kernels/backend/gather.comp
+    kernels/backend/map_integers.comp
+    kernels/backend/map_reals.comp
+    kernels/backend/map_vectors.comp
+    kernels/backend/reduce_integers.comp
+    kernels/backend/reduce_reals.comp
+    kernels/backend/scatter_add.comp
     kernels/gemm/register_tiles.comp
     kernels/gemm/skinny.comp
     kernels/probe/long_loop.comp
 )
 gradus_chapter(
     SOURCES
+        src/backend/indexed.c
+        src/backend/map.c
+        src/backend/reduce.c
+        src/backend/vulkan_backend.c
         src/vulkan/buffer.c
         src/vulkan/commands.c
         src/vulkan/device.c
@@ -38,6 +49,7 @@ gradus_chapter(
         ${spirv}
     NEEDS 04-simd-gemm
     LINK gradus_package::vulkan ${CMAKE_DL_LIBS}
+    DRIVERS gr_vulkan_driver
 )
 
 gradus_embed_shaders(counting_spirv tests/subgroup_size.comp)
@@ -55,3 +67,5 @@ gradus_embed_shaders(ladder_spirv
 add_library(gradus_06_ladders STATIC
     src/ladder/vulkan_gemm_ladder.c src/ladder/vulkan_reduce_ladder.c ${ladder_spirv})
 target_link_libraries(gradus_06_ladders PUBLIC gradus_06)
+
+include(tests/Backend.cmake)

@@ -4,6 +4,7 @@
 #include "base/testing.h"
 #include "tensor/core.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 probe probe_device(const char *name) {
@@ -11,6 +12,10 @@ probe probe_device(const char *name) {
     gr_backend *backend = gr_open_backend(name, &error);
     if (backend) {
         probe found = {0, backend->has_f64};
+        if (backend->emulated && getenv("GRADUS_HARDWARE_ONLY")) {
+            fprintf(stderr, "skipped: %s is emulated\n", name);
+            found.exit_status = GR_TEST_SKIPPED;
+        }
         backend->ops->close(backend);
         return found;
     }

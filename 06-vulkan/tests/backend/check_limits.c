@@ -49,7 +49,8 @@ static void a_tensor_beyond_the_range_of_a_descriptor(void **state) {
     (void)state;
     enum { ROWS = 50257, WIDTH = 768 };
     gr_tensor *table = gr_full(context, GR_F32, GR_SHAPE(ROWS, WIDTH), 2);
-    gr_assign(gr_slice(table, 0, ROWS - 1, ROWS, 1), gr_full(context, GR_F32, GR_SHAPE(1, WIDTH), 5));
+    gr_assign(gr_slice(table, 0, ROWS - 1, ROWS, 1),
+              gr_full(context, GR_F32, GR_SHAPE(1, WIDTH), 5));
     gr_tensor *rows = gr_from(context, GR_I32, GR_SHAPE(3), (int32_t[]){ROWS - 1, 0, ROWS - 2});
     assert_values(gr_sum(gr_gather_rows(table, rows), 1), 0, 5 * WIDTH, 2 * WIDTH, 2 * WIDTH);
 
