@@ -176,7 +176,7 @@ static void many_names_are_all_found(void **state) {
     (void)state;
     enum { COUNT = 20000 };
     gr_named_tensor *tensors = must_allocate(COUNT, sizeof *tensors);
-    char(*names)[16] = must_allocate(COUNT, sizeof *names);
+    char(*names)[24] = must_allocate(COUNT, sizeof *names);
     for (int i = 0; i < COUNT; i++) {
         snprintf(names[i], sizeof names[i], "layer.%d", i);
         tensors[i] = (gr_named_tensor){names[i], gr_full(context, GR_I32, GR_SCALAR, i)};
