@@ -109,8 +109,8 @@ add_vulkan() {
         printf 'vulkan:%s\t%s\tA card\tMesa\n' $((number++)) "$emulated" >>"$build/bin/devices"
     done
     # shellcheck disable=SC2016 # the program expands its own variables
-    add_test shaders sanitize 'echo "$1" >"${0%/*}/seen-vulkan"'
-    sed -i '$s/cuda:0/vulkan:0/' "$build/gpu-check.tsv"
+    add_test shaders sanitize '[[ ! $GRADUS_HARDWARE_ONLY ]] && echo "$1" >"${0%/*}/seen-vulkan"'
+    sed -i '$s/cuda:0/vulkan:0/; $s/COLOUR=red/GRADUS_HARDWARE_ONLY=1/' "$build/gpu-check.tsv"
 }
 
 test_one_run_covers_both_apis() {
