@@ -69,3 +69,8 @@ add_library(gradus_06_ladders STATIC
 target_link_libraries(gradus_06_ladders PUBLIC gradus_06)
 
 include(tests/Backend.cmake)
+gradus_stage(gr_vulkan_stage
+    SOURCES stage/devices.c stage/stage.c stage/vulkan_gpu.c
+    LINK gradus_06_ladders gradus_03_stage
+)
+include(tests/Stage.cmake)

@@ -1,0 +1,105 @@
+// The reduction ladder, at the counts and subgroup sizes that the harness's checks do not reach.
+#include "base/alloc.h"
+#include "base/testing.h"
+#include "ladder/vulkan_reduce_ladder.h"
+#include "vulkan_gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static gr_vulkan_device *device;
+static gr_error error;
+
+static void succeed(bool ok) {
+    if (!ok)
+        fail_msg("%s", error.message);
+}
+
+// `skew` is in floats. The total follows the values, in the same buffer.
+static void expect_sum(const gr_vulkan_reduce_rung *rung, const float *values, int64_t count,
+                       size_t skew, double expected) {
+    size_t offset = skew * sizeof(float), bytes = (size_t)count * sizeof(float);
+    gr_vulkan_buffer *buffer = gr_vulkan_allocate(device, offset + bytes + sizeof(float), &error);
+    gr_vulkan_sum sum = {count, buffer, buffer, offset, offset + bytes};
+    float total = 0;
+    succeed(buffer && gr_vulkan_upload(device, buffer, offset, values, bytes, &error) &&
+            gr_vulkan_run_reduce_rung(device, rung, &sum, &error) &&
+            gr_vulkan_download(device, buffer, sum.total_offset, &total, sizeof total, &error));
+    gr_vulkan_release(device, buffer);
+    if (total != expected)
+        fail_msg("%s: %lld floats add up to %.9g, not %.9g", rung->name, (long long)count, expected,
+                 total);
+}
+
+static void one_to_64_is_2080_at_this_subgroup_size(void **state) {
+    (void)state;
+    const char *size = getenv("GRADUS_EXPECTED_SUBGROUP");
+    if (size)
+        assert_int_equal(device->subgroup_size, strtol(size, NULL, 10));
+    float values[64];
+    for (int i = 0; i < 64; i++)
+        values[i] = (float)(i + 1);
+    for (int rung = 0; rung < gr_vulkan_reduce_ladder_length; rung++)
+        for (size_t skew = 0; skew < 4; skew++)
+            expect_sum(&gr_vulkan_reduce_ladder[rung], values, 64, skew, 2080);
+}
+
+// No value is 0, so a lost one shows, and the sums stay small enough to be exact.
+static void expect_long_sum(const gr_vulkan_reduce_rung *rung, int64_t count) {
+    static const float CYCLE[] = {1, 2, -1, -3, 2, 1, -1};
+    float *values = gr_alloc((size_t)count, sizeof *values);
+    assert_non_null(values);
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CYCLE[i % 7];
+        sum += values[i];
+    }
+    expect_sum(rung, values, count, 1, sum);
+    gr_free(values);
+}
+
+static void more_values_than_a_loop_may_count(void **state) {
+    (void)state;
+    for (int rung = 0; rung < gr_vulkan_reduce_ladder_length; rung++)
+        expect_long_sum(&gr_vulkan_reduce_ladder[rung], 300007);
+}
+
+// Past 128 MiB, where some devices' descriptors end. It takes three passes.
+static void more_bytes_than_a_descriptor_may_hold(void **state) {
+    (void)state;
+    expect_long_sum(&gr_vulkan_reduce_ladder[gr_vulkan_reduce_ladder_length - 1], (1 << 25) + 4101);
+}
+
+static void loops_that_would_be_cut_are_refused(void **state) {
+    (void)state;
+    gr_vulkan_device impatient = {.most_iterations = 100};
+    gr_error refusal = {0};
+    assert_false(gr_vulkan_run_reduce_rung(&impatient, &gr_vulkan_reduce_ladder[0],
+                                           &(gr_vulkan_sum){0}, &refusal));
+    assert_contains(refusal.message, "iterations");
+}
+
+int main(int argc, char **argv) {
+    static gr_vulkan_gpus gpus;
+    gr_stage_device devices[GR_MAX_STAGE_DEVICES];
+    gr_vulkan_stage_devices(devices);
+    if (devices[0].unavailable[0]) {
+        printf("skipped: %s\n", devices[0].unavailable);
+        return GR_TEST_SKIPPED;
+    }
+    gr_vulkan_gpu *gpu = gr_vulkan_gpu_named(&gpus, argc > 1 ? argv[1] : "vulkan:0", &error);
+    if (!gpu) {
+        puts(error.message);
+        return 1;
+    }
+    device = gpu->device;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_to_64_is_2080_at_this_subgroup_size),
+        cmocka_unit_test(more_values_than_a_loop_may_count),
+        cmocka_unit_test(more_bytes_than_a_descriptor_may_hold),
+        cmocka_unit_test(loops_that_would_be_cut_are_refused),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    gr_vulkan_close(device);
+    return failed;
+}
