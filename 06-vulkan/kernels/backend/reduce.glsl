@@ -26,8 +26,13 @@ STORES(result)
 
 shared number totals[THREADS];
 
+// Not `apply`: glslc inlines every call, and would copy all the elementary functions each time.
 number fold(number a, number b) {
-    return apply(a, b, b, 0L);
+    uint rows = 0;
+    GR_MAP_OPS(NUMBER)
+    precise number c = 0, y = 0;
+    GR_MAP_OPS_SHARED(APPLY)
+    return y;
 }
 
 number term_at(index_t place) {

@@ -91,6 +91,8 @@ static void read_details(const gr_vulkan_functions *vk, gr_vulkan_physical *devi
                                      : v13.maxBufferSize;
 
     choose_features(vk, device);
+    require(device, v12.shaderSignedZeroInfNanPreserveFloat32,
+            "shaderSignedZeroInfNanPreserveFloat32");
     require(device, v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT,
             "subgroup arithmetic");
     require(device, has_extension(vk, device->handle, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME),
