@@ -68,6 +68,7 @@ add_library(gradus_06_ladders STATIC
     src/ladder/vulkan_gemm_ladder.c src/ladder/vulkan_reduce_ladder.c ${ladder_spirv})
 target_link_libraries(gradus_06_ladders PUBLIC gradus_06)
 
+include(tests/Device.cmake)
 include(tests/Backend.cmake)
 gradus_stage(gr_vulkan_stage
     SOURCES stage/devices.c stage/stage.c stage/vulkan_gpu.c
