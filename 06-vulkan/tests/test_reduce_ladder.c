@@ -83,8 +83,11 @@ int main(int argc, char **argv) {
     static gr_vulkan_gpus gpus;
     gr_stage_device devices[GR_MAX_STAGE_DEVICES];
     gr_vulkan_stage_devices(devices);
-    if (devices[0].unavailable[0]) {
-        printf("skipped: %s\n", devices[0].unavailable);
+    const char *absence = devices[0].unavailable;
+    if (devices[0].emulated && getenv("GRADUS_HARDWARE_ONLY"))
+        absence = "there is no real GPU";
+    if (*absence) {
+        printf("skipped: %s\n", absence);
         return GR_TEST_SKIPPED;
     }
     gr_vulkan_gpu *gpu = gr_vulkan_gpu_named(&gpus, argc > 1 ? argv[1] : "vulkan:0", &error);

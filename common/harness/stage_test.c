@@ -1,9 +1,10 @@
 // Tests one stage, which CMake names as GR_STAGE, on all of its workloads, rungs and devices.
-// The arguments narrow that down: [DEVICE [WORKLOAD...]].
+// The arguments narrow that down: [DEVICE [WORKLOAD...]]. GRADUS_HARDWARE_ONLY skips emulators.
 // GR_ORACLE names the oracle stage, from its chapter on.
 #include "harness/workload.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,8 +54,11 @@ int main(int argc, char **argv) {
         target->oracle = find_oracle();
         // gpu-check sets this for compute-sanitizer, under which a card is as slow as an emulator.
         target->device.emulated |= getenv("GRADUS_SMALL_CASES") != NULL;
-        if (target->device.unavailable[0]) {
-            printf("skipped %s: %s\n", target->device.name, target->device.unavailable);
+        const char *absence = target->device.unavailable;
+        if (target->device.emulated && getenv("GRADUS_HARDWARE_ONLY"))
+            absence = "it is emulated";
+        if (*absence) {
+            printf("skipped %s: %s\n", target->device.name, absence);
             skipped++;
             continue;
         }
