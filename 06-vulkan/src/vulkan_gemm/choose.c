@@ -11,7 +11,7 @@ typedef struct tiling {
 } tiling;
 
 static const tiling tilings[] = {
-    [GR_VULKAN_LARGE_TILES] = {128, 8, 8},
+    [GR_VULKAN_LARGE_TILES] = {128, 16, 8},
     [GR_VULKAN_MEDIUM_TILES] = {64, 8, 4},
     [GR_VULKAN_SMALL_TILES] = {32, 4, 4},
 };

@@ -18,9 +18,18 @@ static __device__ unsigned thread_index() {
     }
 SCALAR_KERNEL(nested_loops)
 SCALAR_KERNEL(local_array)
-SCALAR_KERNEL(recursion)
 SCALAR_KERNEL(structures)
 SCALAR_KERNEL(many_cases)
+
+// With CUDA 13.0, an H100 gets a shuffle wrong after optimized recursion in which the lanes parted.
+// So only the -G build, which it gets right, has one here.
+#ifdef __CUDACC_DEBUG__
+SCALAR_KERNEL(recursion)
+#else
+KERNEL run_recursion(uint32_t *values) {
+    values[thread_index()] = recursion(thread_index() ^ 1);
+}
+#endif
 
 __device__ uint32_t (*functions[])(uint32_t) = {nested_loops, many_cases, structures};
 
