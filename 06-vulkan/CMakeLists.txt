@@ -78,5 +78,6 @@ include(tests/Stage.cmake)
 gradus_vulkan_test(product COMMAND test_06_product vulkan:0 ONCE)
 gradus_slow_tests(product)
 if(TARGET test_06_product)
-    gradus_command_test(product_vulkan HARDWARE COMMAND test_06_product vulkan:0)
+    gradus_command_test(product_vulkan HARDWARE COMMAND test_06_product vulkan:0
+        ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
 endif()

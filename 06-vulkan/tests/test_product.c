@@ -77,6 +77,11 @@ int main(int argc, char **argv) {
         puts(error.message);
         return error.status == GR_DEVICE ? GR_TEST_SKIPPED : 1;
     }
+    if (device->emulated && getenv("GRADUS_HARDWARE_ONLY")) {
+        puts("skipped: there is no real GPU");
+        gr_vulkan_close(device);
+        return GR_TEST_SKIPPED;
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_tile_size_reads_both_ways),
         cmocka_unit_test(skinny_products_take_every_layout),
