@@ -1,15 +1,16 @@
 # Tests the `vulkan` back end on lavapipe, and on a real GPU where there is one.
 gradus_vulkan_device_tests(SUITES conformance)
 gradus_vulkan_device_tests(SUITES conformance ONCE SUFFIX _staged
-    ENVIRONMENT GRADUS_VULKAN_TRANSFERS=staged)
+    ENVIRONMENT GRADUS_VULKAN_TRANSFERS=staged GRADUS_VULKAN_GROUPS=7)
 gradus_vulkan_device_tests(SUITES conformance ONCE SUFFIX _far ENVIRONMENT GRADUS_VULKAN_FAR=1)
 gradus_vulkan_device_tests(SUITES pytorch gpt checkpoint ONCE)
 gradus_device_tests(vulkan:0 SUFFIX _vulkan HARDWARE ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
 gradus_slow_tests(conformance_staged conformance_far gpt)
 
-gradus_vulkan_test(backend COMMAND test_06_backend vulkan:0 LINK gradus_conformance SOURCES
+gradus_vulkan_test(backend ONCE COMMAND test_06_backend vulkan:0 LINK gradus_conformance SOURCES
     tests/backend/check_functions.c tests/backend/check_limits.c tests/backend/check_step.c)
 if(TARGET test_06_backend)
+    gradus_vulkan_test(long_loops COMMAND test_06_backend vulkan:0 long_*)
     gradus_vulkan_test(step_staged ONCE COMMAND test_06_backend vulkan:0 a_warm_step*
         ENVIRONMENT GRADUS_VULKAN_TRANSFERS=staged)
     gradus_command_test(backend_vulkan HARDWARE COMMAND test_06_backend vulkan:0

@@ -7,7 +7,7 @@
     ARRAY(slot, readonly, float, 4, name##_floats)      \
     ARRAY(slot, readonly, vec4, 16, name##_vectors)     \
     vec4 name(offsets_t at) {                           \
-        if (slot > INPUTS || p.dtypes[slot] == CONSTANT) \
+        if (p.dtypes[slot] == CONSTANT)                 \
             return vec4(p.real_constants[slot - 1]);    \
         if (p.walk_axes[0].strides[slot] == 0)          \
             return vec4(AT(name##_floats, at[slot]));   \
@@ -25,6 +25,6 @@ void main() {
     offsets_t at = locate(thread_number());
     vec4 a = first(at), b = second(at), c = third(at), y;
     [[unroll]] for (int n = 0; n < 4; n++)
-        y[n] = apply(a[n], b[n], c[n], 0L);
+        y[n] = apply(OP, a[n], b[n], c[n], 0L);
     AT(results, at[0] / 4) = y;
 }

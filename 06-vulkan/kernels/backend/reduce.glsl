@@ -28,7 +28,7 @@ shared number totals[THREADS];
 
 // Not `apply`: glslc inlines every call, and would copy all the elementary functions each time.
 number fold(number a, number b) {
-    uint rows = 0;
+    uint op = OP, rows = 0;
     GR_MAP_OPS(NUMBER)
     precise number c = 0, y = 0;
     GR_MAP_OPS_SHARED(APPLY)

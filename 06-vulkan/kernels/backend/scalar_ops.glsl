@@ -2,7 +2,8 @@
 #include "backend/functions.glsl"
 #include "tensor/map_ops.h"
 
-// A gr_map_op. It is fixed when the pipeline is made, so the driver keeps one row of the table.
+// A gr_map_op that is fixed when the pipeline is made, so that the driver keeps one row of the table.
+// The long rows, GR_MAP_OPS_REAL, are chosen only in this way.
 layout(constant_id = 1) const uint OP = 0;
 
 #define sqrt gr_sqrt
@@ -15,21 +16,22 @@ layout(constant_id = 1) const uint OP = 0;
 // GLSL has no enum, so the rows are counted.
 #define NUMBER(name, inputs, expression) uint MAP_##name = rows++;
 #define APPLY(name, inputs, expression) \
-    if (OP == MAP_##name)               \
+    if (op == MAP_##name)               \
         y = expression;
 
-float apply(float a, float b, float c, int64_t i) {
+float apply(uint op, float a, float b, float c, int64_t i) {
     uint rows = 0;
     GR_MAP_OPS(NUMBER)
     if (OP == MAP_DIV) // no macro can stand in for an operator
         return gr_divide(a, b);
     precise float y = 0;
     GR_MAP_OPS_SHARED(APPLY)
+    op = OP;
     GR_MAP_OPS_REAL(APPLY)
     return y;
 }
 
-int64_t apply(int64_t a, int64_t b, int64_t c, int64_t i) {
+int64_t apply(uint op, int64_t a, int64_t b, int64_t c, int64_t i) {
     uint rows = 0;
     GR_MAP_OPS(NUMBER)
     int64_t y = 0;

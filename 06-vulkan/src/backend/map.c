@@ -7,12 +7,15 @@ GR_VULKAN_SHADER(backend_map_vectors);
 
 enum { CONSTANT = 255 };
 
+#define MARK(name, inputs, expression) [GR_MAP_##name] = true,
+static const bool is_long_row[GR_MAP_OP_COUNT] = {GR_MAP_OPS_REAL(MARK)};
+
 // kernels/backend/map.glsl's.
 typedef struct arguments {
     gr_walk walk;
     int64_t integer_constants[GR_MAX_INPUTS];
     float real_constants[GR_MAX_INPUTS];
-    uint32_t dtypes[GR_WALK_VIEWS];
+    uint32_t dtypes[GR_WALK_VIEWS], op;
 } arguments;
 
 static bool dispatch(gr_vulkan_device *device, const gr_vulkan_shader *shader, gr_vulkan_work work,
@@ -36,10 +39,12 @@ static bool map_remainder(gr_vulkan_device *device, gr_vulkan_work work, argumen
 
 bool gr_vulkan_map(gr_vulkan_device *device, const gr_instruction *map, gr_error *error) {
     gr_map_plan plan = gr_plan_map(map);
-    arguments p = {.walk = plan.walk, .dtypes = {map->out.dtype}};
-    gr_vulkan_work work = {
-        .constants = {gr_vulkan_is_long(&plan.walk), map->map, (uint32_t)map->inputs},
-        .arrays = {gr_vulkan_array_of(&map->out, true)}};
+    arguments p = {.walk = plan.walk,
+                   .dtypes = {map->out.dtype, CONSTANT, CONSTANT, CONSTANT},
+                   .op = map->map};
+    bool own_pipeline = plan.vectors || is_long_row[map->map];
+    gr_vulkan_work work = {.constants = {gr_vulkan_is_long(&plan.walk), own_pipeline ? p.op : 0},
+                           .arrays = {gr_vulkan_array_of(&map->out, true)}};
     for (int n = 0; n < map->inputs; n++) {
         const gr_view *in = &map->in[n];
         work.arrays[1 + n] = gr_vulkan_array_of(in, false);

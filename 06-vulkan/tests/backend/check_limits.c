@@ -2,6 +2,8 @@
 // iterations. Everything here is beyond one of those, and sums whole numbers, which is exact.
 #include "checks.h"
 
+#include "base/alloc.h"
+
 enum { LONG = 300007 };
 
 static gr_tensor *ones(gr_shape shape) {
@@ -44,25 +46,29 @@ static void long_products(void **state) {
     assert_values(gr_sum(right, GR_ALL_AXES), 0, SIDE * SIDE);
 }
 
-// GPT-2's embedding: 147 MiB, and more than 65,535 workgroups to fill.
+// GPT-2's embedding, of 147 MiB. Every instruction here spans it from the first row to the last.
 static void a_tensor_beyond_the_range_of_a_descriptor(void **state) {
     (void)state;
     enum { ROWS = 50257, WIDTH = 768 };
-    gr_tensor *table = gr_full(context, GR_F32, GR_SHAPE(ROWS, WIDTH), 2);
-    gr_assign(gr_slice(table, 0, ROWS - 1, ROWS, 1),
-              gr_full(context, GR_F32, GR_SHAPE(1, WIDTH), 5));
-    gr_tensor *rows = gr_from(context, GR_I32, GR_SHAPE(3), (int32_t[]){ROWS - 1, 0, ROWS - 2});
-    assert_values(gr_sum(gr_gather_rows(table, rows), 1), 0, 5 * WIDTH, 2 * WIDTH, 2 * WIDTH);
+    float *zeros = must_allocate((int64_t)ROWS * WIDTH, sizeof *zeros);
+    gr_tensor *table = gr_from(context, GR_F32, GR_SHAPE(ROWS, WIDTH), zeros);
+    gr_free(zeros);
+    gr_tensor *edge = gr_slice(table, 1, WIDTH - 4, WIDTH, 1);
+    gr_assign(edge, gr_full(context, GR_F32, GR_SCALAR, 2));
 
-    gr_tensor *weights = gr_require_grad(gr_zeros(context, GR_F32, GR_SHAPE(ROWS, WIDTH)));
-    gr_backward(gr_sum(gr_gather_rows(weights, rows), GR_ALL_AXES));
-    gr_tensor *last = gr_slice(gr_grad(weights), 1, WIDTH - 1, WIDTH, 1);
-    assert_values(gr_slice(last, 0, ROWS - 3, ROWS, 1), 0, 0, 1, 1);
-    assert_values(gr_sum(last, 0), 0, 3);
+    gr_tensor *rows = gr_from(context, GR_I32, GR_SHAPE(3, 1), (int32_t[]){ROWS - 1, 0, ROWS - 1});
+    gr_instruction scatter = {
+        .kind = GR_SCATTER_ADD,
+        .out = table->view,
+        .in = {ones(GR_SHAPE(3, WIDTH))->view, gr_broadcast(rows, GR_SHAPE(3, WIDTH))->view},
+        .inputs = 2,
+        .indexed = {0, gr_zeros(context, GR_I32, GR_SHAPE(3))->view.buffer, 1}};
+    assert_true(context->backend->ops->run(context->backend, &scatter, &context->error));
 
-    gr_tensor *left = gr_slice(table, 1, 0, 2, 1);
-    assert_values(gr_sum(left, 0), 0, 2 * ROWS + 3, 2 * ROWS + 3);
-    assert_values(gr_slice(gr_matmul(left, ones(GR_SHAPE(2, 1))), 0, -2, ROWS, 1), 0, 4, 10);
+    gr_tensor *sums = gr_sum(gr_gather_rows(table, gr_reshape(rows, GR_SHAPE(3))), 1);
+    assert_values(sums, 0, 2 * WIDTH + 8, WIDTH + 8, 2 * WIDTH + 8);
+    assert_values(gr_sum(edge, GR_ALL_AXES), 0, 4 * (2 * ROWS + 3));
+    assert_values(gr_slice(gr_matmul(edge, ones(GR_SHAPE(4, 1))), 0, -2, ROWS, 1), 0, 8, 16);
 }
 
 // The terms are a small array, repeated, so only their number is large.
