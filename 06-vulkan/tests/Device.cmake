@@ -7,6 +7,10 @@ if(wanted AND TARGET gradus_package::cmocka)
     foreach(part IN ITEMS memory commands validation)
         gradus_vulkan_test(device_${part} COMMAND test_06_device_${part} LINK gradus_06_fixture)
     endforeach()
+    foreach(part IN ITEMS memory commands)
+        gradus_command_test(device_${part}_vulkan HARDWARE COMMAND test_06_device_${part}
+            ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
+    endforeach()
 
     add_library(faulty_vulkan_loader MODULE tests/device/faulty_loader.c)
     target_link_libraries(faulty_vulkan_loader PRIVATE gradus_package::vulkan ${CMAKE_DL_LIBS})

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "device/fixture.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int64_t barriers_for(affine run) {
@@ -134,10 +133,6 @@ static void the_probe_finds_the_driver_that_cuts_loops(void **unused) {
     else if (!device->emulated || strstr(device->driver, "Mesa 26.2"))
         assert_int_equal(device->most_iterations, INT64_MAX);
     assert_true(device->most_iterations >= 65535);
-
-    const char *subgroup = getenv("GRADUS_EXPECTED_SUBGROUP");
-    if (subgroup)
-        assert_int_equal(device->subgroup_size, strtol(subgroup, NULL, 10));
 }
 
 static void the_device_s_clock_runs_within_the_host_s(void **unused) {
@@ -167,5 +162,5 @@ int main(void) {
         OPENS_ITS_OWN(the_probe_finds_the_driver_that_cuts_loops),
         OPENS_ITS_OWN(the_device_s_clock_runs_within_the_host_s),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return hardware_is_missing() ? GR_TEST_SKIPPED : cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,5 +91,5 @@ int main(void) {
         BOTH_WAYS(an_array_may_be_longer_than_a_descriptor),
         BOTH_WAYS(bytes_outside_a_buffer_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return hardware_is_missing() ? GR_TEST_SKIPPED : cmocka_run_group_tests(tests, NULL, NULL);
 }

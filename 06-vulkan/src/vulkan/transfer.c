@@ -10,9 +10,15 @@ static gr_vulkan_access touch(gr_vulkan_state *state, gr_vulkan_buffer *buffer, 
     return (gr_vulkan_access){buffer->slab->handle, buffer->offset + offset, bytes, false};
 }
 
-static gr_vulkan_access stage(gr_vulkan_state *state, gr_vulkan_batch *batch, size_t bytes) {
-    return (gr_vulkan_access){batch->staging.slab->handle,
-                              gr_vulkan_take(state, &batch->staging, bytes), bytes, false};
+// The batch for the next piece of a transfer, with `*staged` set to as much room as it can have.
+static gr_vulkan_batch *stage(gr_vulkan_state *state, size_t bytes_left, gr_vulkan_access *staged,
+                              gr_error *error) {
+    size_t bytes = bytes_left < GR_VULKAN_STAGING_BYTES ? bytes_left : GR_VULKAN_STAGING_BYTES;
+    gr_vulkan_batch *batch = gr_vulkan_record(state, bytes, error);
+    if (batch)
+        *staged = (gr_vulkan_access){batch->staging.slab->handle,
+                                     gr_vulkan_take(state, &batch->staging, bytes), bytes, false};
+    return batch;
 }
 
 static void record_copy(gr_vulkan_state *state, gr_vulkan_batch *batch, gr_vulkan_access target,
@@ -21,10 +27,6 @@ static void record_copy(gr_vulkan_state *state, gr_vulkan_batch *batch, gr_vulka
     gr_vulkan_order(state, batch, (gr_vulkan_access[]){target, source}, 2);
     VkBufferCopy region = {source.offset, target.offset, source.bytes};
     state->vk->CmdCopyBuffer(batch->commands, source.buffer, target.buffer, 1, &region);
-}
-
-static size_t next_piece(size_t bytes_left) {
-    return bytes_left < GR_VULKAN_STAGING_BYTES ? bytes_left : GR_VULKAN_STAGING_BYTES;
 }
 
 bool gr_vulkan_upload(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t offset,
@@ -37,15 +39,14 @@ bool gr_vulkan_upload(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t
         memcpy(buffer->slab->mapped + buffer->offset + offset, source, bytes);
         return true;
     }
-    for (size_t done = 0; done < bytes;) {
-        size_t piece = next_piece(bytes - done);
-        gr_vulkan_batch *batch = gr_vulkan_record(state, piece, error);
+    gr_vulkan_access staged = {0};
+    for (size_t done = 0; done < bytes; done += staged.bytes) {
+        gr_vulkan_batch *batch = stage(state, bytes - done, &staged, error);
         if (!batch)
             return false;
-        gr_vulkan_access staged = stage(state, batch, piece);
-        memcpy(batch->staging.slab->mapped + staged.offset, (const char *)source + done, piece);
-        record_copy(state, batch, touch(state, buffer, offset + done, piece), staged);
-        done += piece;
+        memcpy(batch->staging.slab->mapped + staged.offset, (const char *)source + done,
+               staged.bytes);
+        record_copy(state, batch, touch(state, buffer, offset + done, staged.bytes), staged);
     }
     return true;
 }
@@ -61,17 +62,15 @@ bool gr_vulkan_download(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size
         memcpy(target, buffer->slab->mapped + buffer->offset + offset, bytes);
         return true;
     }
-    for (size_t done = 0; done < bytes;) {
-        size_t piece = next_piece(bytes - done);
-        gr_vulkan_batch *batch = gr_vulkan_record(state, piece, error);
+    gr_vulkan_access staged = {0};
+    for (size_t done = 0; done < bytes; done += staged.bytes) {
+        gr_vulkan_batch *batch = stage(state, bytes - done, &staged, error);
         if (!batch)
             return false;
-        gr_vulkan_access staged = stage(state, batch, piece);
-        record_copy(state, batch, staged, touch(state, buffer, offset + done, piece));
+        record_copy(state, batch, staged, touch(state, buffer, offset + done, staged.bytes));
         if (!gr_vulkan_synchronize(device, error))
             return false;
-        memcpy((char *)target + done, batch->staging.slab->mapped + staged.offset, piece);
-        done += piece;
+        memcpy((char *)target + done, batch->staging.slab->mapped + staged.offset, staged.bytes);
     }
     return true;
 }

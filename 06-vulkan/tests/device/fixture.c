@@ -3,12 +3,22 @@
 
 #include "base/alloc.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 GR_VULKAN_SHADER(tests_device_affine);
 
 gr_vulkan_device *device;
 gr_error error;
+
+bool hardware_is_missing(void) {
+    gr_vulkan_description found[GR_VULKAN_MOST_DEVICES];
+    bool missing = getenv("GRADUS_HARDWARE_ONLY") &&
+                   (gr_vulkan_survey(found, &error) == 0 || found[0].kind == GR_VULKAN_CPU);
+    if (missing)
+        puts("skipped: there is no real GPU");
+    return missing;
+}
 
 void open_with(const char *variable, const char *value) {
     if (value)

@@ -22,6 +22,9 @@ extern gr_error error;
         error = (gr_error){0};                           \
     } while (0)
 
+// True, with the reason printed, if GRADUS_HARDWARE_ONLY is set and there is no real GPU.
+bool hardware_is_missing(void);
+
 // Opens vulkan:0 with a variable set, if one is given.
 void open_with(const char *variable, const char *value);
 
