@@ -3,6 +3,7 @@
 gradus_stage_program()
 gradus_vulkan_test(ladders COMMAND check_06_stage vulkan:0 gemm reduce)
 gradus_vulkan_test(workloads ONCE COMMAND check_06_stage vulkan:0 mlp chain transformer)
+gradus_slow_tests(workloads)
 gradus_command_test(workloads_vulkan HARDWARE COMMAND check_06_stage vulkan:0
     ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
 
