@@ -122,9 +122,8 @@ float gr_tanh(float x) {
 
 // Taylor's series below 1, and from there formula 7.1.26 of Abramowitz and Stegun.
 float gr_erf(float x) {
-    const float series[] = {1.0,        -1.0 / 3,     1.0 / 10,     -1.0 / 42,
-                            1.0 / 216,  -1.0 / 1320,  1.0 / 9360,   -1.0 / 75600,
-                            1.0 / 685440, -1.0 / 6894720, 1.0 / 76204800};
+    const float series[] = {1.0, -1.0 / 3, 1.0 / 10, -1.0 / 42, 1.0 / 216, -1.0 / 1320, 1.0 / 9360,
+                            -1.0 / 75600, 1.0 / 685440, -1.0 / 6894720, 1.0 / 76204800};
     const float fit[] = {0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429};
     precise float size = min(abs(x), 5), square = size * size, t = 1 / (1 + 0.3275911 * size);
     precise float near = 0, far = 0;
@@ -156,7 +155,8 @@ float gr_cos(float x) {
     precise float r = small ? x : float(int(uint(turns >> 30))) * (1.57079633 / 4294967296.0);
     precise float z = r * r;
     precise float cosine = 1 - z * (0.5 - z * (1.0 / 24 - z * (1.0 / 720 - z * (1.0 / 40320))));
-    precise float sine = r - r * z * (1.0 / 6 - z * (1.0 / 120 - z * (1.0 / 5040 - z * (1.0 / 362880))));
+    precise float sine =
+        r - r * z * (1.0 / 6 - z * (1.0 / 120 - z * (1.0 / 5040 - z * (1.0 / 362880))));
     float value = quarter % 2 == 0 ? cosine : sine;
     return is_nan(x) || is_infinite(x) ? NAN : quarter == 1 || quarter == 2 ? -value : value;
 }

@@ -1,6 +1,6 @@
 // A map over any views and types, one element to a thread, in the arithmetic of `number`. The types
-// are arguments, and so is the op while OP is 0: memory sets the pace, so choosing costs little, and
-// it saves hundreds of pipelines.
+// are arguments, and so is the op while OP is 0: memory sets the pace, so choosing costs little,
+// and it saves hundreds of pipelines.
 #include "backend/map.glsl"
 
 ARRAY_OF_ANY_TYPE(0, writeonly, result)

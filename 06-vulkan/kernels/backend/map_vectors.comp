@@ -3,15 +3,15 @@
 #version 460
 #include "backend/map.glsl"
 
-#define INPUT(slot, name)                               \
-    ARRAY(slot, readonly, float, 4, name##_floats)      \
-    ARRAY(slot, readonly, vec4, 16, name##_vectors)     \
-    vec4 name(offsets_t at) {                           \
-        if (p.dtypes[slot] == CONSTANT)                 \
-            return vec4(p.real_constants[slot - 1]);    \
-        if (p.walk_axes[0].strides[slot] == 0)          \
-            return vec4(AT(name##_floats, at[slot]));   \
-        return AT(name##_vectors, at[slot] / 4);        \
+#define INPUT(slot, name)                             \
+    ARRAY(slot, readonly, float, 4, name##_floats)    \
+    ARRAY(slot, readonly, vec4, 16, name##_vectors)   \
+    vec4 name(offsets_t at) {                         \
+        if (p.dtypes[slot] == CONSTANT)               \
+            return vec4(p.real_constants[slot - 1]);  \
+        if (p.walk_axes[0].strides[slot] == 0)        \
+            return vec4(AT(name##_floats, at[slot])); \
+        return AT(name##_vectors, at[slot] / 4);      \
     }
 
 ARRAY(0, writeonly, vec4, 16, results)

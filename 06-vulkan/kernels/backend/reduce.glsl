@@ -1,6 +1,6 @@
-// One pass of a reduction, in the arithmetic of `number`; tensor/gpu_plan.h explains the terms. Each
-// thread folds a few terms, and a tree in shared memory folds the team's results. The order is fixed
-// and owes nothing to subgroups, so a sum has the same bits every time, on every device.
+// One pass of a reduction, in the arithmetic of `number`; tensor/gpu_plan.h explains the terms.
+// Each thread folds a few terms, and a tree in shared memory folds the team's results. The order is
+// fixed and owes nothing to subgroups, so a sum has the same bits every time, on every device.
 #include "backend/common.glsl"
 #include "backend/scalar_ops.glsl" // OP is ADD or MAX
 
@@ -54,7 +54,8 @@ number fold_terms(number total, index_t origin, uint64_t first, uint64_t end) {
 #ifdef REALS
     if (p.terms_rank == 1 && p.in_dtype == F32) {
         index_t stride = index_t(p.terms_axes[0].strides[0]), step = p.team * stride;
-        for (index_t at = origin + index_t(first) * stride; n + 4 <= count; n += 4, at += 4 * step) {
+        index_t at = origin + index_t(first) * stride;
+        for (; n + 4 <= count; n += 4, at += 4 * step) {
             vec4 v;
             [[unroll]] for (uint i = 0; i < 4; i++)
                 v[i] = VECTORS ? term_at(at + i * step)

@@ -2,8 +2,8 @@
 #include "backend/functions.glsl"
 #include "tensor/map_ops.h"
 
-// A gr_map_op that is fixed when the pipeline is made, so that the driver keeps one row of the table.
-// The long rows, GR_MAP_OPS_REAL, are chosen only in this way.
+// A gr_map_op that is fixed when the pipeline is made, so that the driver keeps one row of the
+// table. The long rows, GR_MAP_OPS_REAL, are chosen only in this way.
 layout(constant_id = 1) const uint OP = 0;
 
 #define sqrt gr_sqrt

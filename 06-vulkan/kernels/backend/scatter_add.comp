@@ -44,7 +44,8 @@ shared index_t chosen[THREADS];
 shared uint votes[THREADS / 32]; // a bit for each thread
 
 // For long lines, as in an embedding's gradient. A workgroup reads a line's indices together, and
-// votes on which of them end in its owner's bits. Then each thread that has a line adds those terms.
+// votes on which of them end in its owner's bits. Then each thread that has a line adds those
+// terms.
 void scatter_by_owner() {
     uint thread = gl_LocalInvocationIndex, low_bits = (1u << p.owner_bits) - 1;
     uint owner = group_number() & low_bits, rest = group_number() >> p.owner_bits;
