@@ -51,8 +51,6 @@ int main(int argc, char **argv) {
         if (only && strcmp(only, target->device.name) != 0)
             continue;
         target->oracle = find_oracle();
-        // gpu-check sets this for compute-sanitizer, under which a card is as slow as an emulator.
-        target->device.emulated |= getenv("GRADUS_SMALL_CASES") != NULL;
         const char *absence = target->device.unavailable;
         if (target->device.emulated && getenv("GRADUS_HARDWARE_ONLY"))
             absence = "it is emulated";
@@ -61,6 +59,8 @@ int main(int argc, char **argv) {
             skipped++;
             continue;
         }
+        // gpu-check sets this for compute-sanitizer, under which a card is as slow as an emulator.
+        target->device.emulated |= getenv("GRADUS_SMALL_CASES") != NULL;
         for (const gr_workload *const *workload = gr_workloads; *workload; workload++) {
             if (!is_wanted(*workload, argc, argv))
                 continue;
