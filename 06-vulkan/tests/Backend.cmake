@@ -3,9 +3,11 @@ gradus_vulkan_device_tests(SUITES conformance)
 gradus_vulkan_device_tests(SUITES conformance ONCE SUFFIX _staged
     ENVIRONMENT GRADUS_VULKAN_TRANSFERS=staged GRADUS_VULKAN_GROUPS=7)
 gradus_vulkan_device_tests(SUITES conformance ONCE SUFFIX _far ENVIRONMENT GRADUS_VULKAN_FAR=1)
-gradus_vulkan_device_tests(SUITES pytorch gpt checkpoint ONCE)
+gradus_vulkan_device_tests(SUITES pytorch ONCE)
+# These two repeat the same dispatches so often that validating them would take most of the time.
+gradus_vulkan_device_tests(SUITES gpt checkpoint ONCE ENVIRONMENT GRADUS_VULKAN_VALIDATE=0)
 gradus_device_tests(vulkan:0 SUFFIX _vulkan HARDWARE ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
-gradus_slow_tests(conformance_staged conformance_far gpt)
+gradus_slow_tests(conformance_staged conformance_far gpt checkpoint)
 
 gradus_vulkan_test(backend ONCE COMMAND test_06_backend vulkan:0 LINK gradus_conformance SOURCES
     tests/backend/check_functions.c tests/backend/check_limits.c tests/backend/check_step.c)
