@@ -13,6 +13,7 @@ gradus_vulkan_test(backend ONCE COMMAND test_06_backend vulkan:0 LINK gradus_con
     tests/backend/check_functions.c tests/backend/check_limits.c tests/backend/check_step.c)
 if(TARGET test_06_backend)
     gradus_vulkan_test(long_loops COMMAND test_06_backend vulkan:0 long_*)
+    gradus_vulkan_test(functions COMMAND test_06_backend vulkan:0 every_function*)
     gradus_vulkan_test(step_staged ONCE COMMAND test_06_backend vulkan:0 a_warm_step*
         ENVIRONMENT GRADUS_VULKAN_TRANSFERS=staged)
     gradus_command_test(backend_vulkan HARDWARE COMMAND test_06_backend vulkan:0

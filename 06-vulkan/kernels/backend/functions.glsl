@@ -48,22 +48,26 @@ float scale(float x, int exponent) {
     return scaled;
 }
 
+float high_half(float x) {
+    return uintBitsToFloat(floatBitsToUint(x) & ~0xFFFu);
+}
+
 // target − x·y, where the two nearly cancel. GLSL's fma may round twice, but a product of 12-bit
 // halves is exact anywhere.
 float residual(float target, float x, float y) {
-    float x_high = uintBitsToFloat(floatBitsToUint(x) & ~0xFFFu);
-    float y_high = uintBitsToFloat(floatBitsToUint(y) & ~0xFFFu);
+    float x_high = high_half(x), y_high = high_half(y);
     precise float x_low = x - x_high, y_low = y - y_high;
     precise float rest = target - x_high * y_high - x_high * y_low - x_low * y_high - x_low * y_low;
     return rest;
 }
 
-// One step of Newton's method mends the GPU's estimate, so that 6 / 3 is exactly 2.
+// One step of Newton's method mends the GPU's estimate, so that 6 / 3 is exactly 2. Half of the
+// inverse's bits do for that step. Given all, Mesa 26 factors it out of the sum despite `precise`.
 float gr_divide(float a, float b) {
     int a_exponent, b_exponent;
     float top = split(a, a_exponent), bottom = split(b, b_exponent);
     precise float inverse = 1 / bottom, estimate = top * inverse;
-    precise float quotient = estimate + residual(top, estimate, bottom) * inverse;
+    precise float quotient = estimate + residual(top, estimate, bottom) * high_half(inverse);
     bool huge = is_infinite(a) || is_zero(b), tiny = is_zero(a) || is_infinite(b);
     if (is_nan(a) || is_nan(b) || (huge && tiny))
         return NAN;
@@ -78,7 +82,7 @@ float gr_sqrt(float x) {
     float square = split(x, exponent);
     square *= two_to(exponent & 1);
     precise float inverse = inversesqrt(square), estimate = square * inverse;
-    precise float root = estimate + residual(square, estimate, estimate) * (0.5 * inverse);
+    precise float root = estimate + residual(square, estimate, estimate) * high_half(inverse / 2);
     return root * two_to(exponent >> 1);
 }
 
@@ -131,7 +135,9 @@ float gr_erf(float x) {
         near = near * square + series[n];
     [[unroll]] for (int n = fit.length() - 1; n >= 0; n--)
         far = (far + fit[n]) * t;
-    precise float value = size < 1 ? 1.12837917 * size * near : 1 - far * gr_exp(-square);
+    int exponent; // x may be subnormal where the result is not
+    precise float fraction = 1.12837917 * split(x, exponent) * near;
+    precise float value = size < 1 ? scale(fraction, exponent) : 1 - far * gr_exp(-square);
     return is_nan(x) ? x : with_sign(value, sign_bit(x));
 }
 
