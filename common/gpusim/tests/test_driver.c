@@ -123,7 +123,9 @@ static void test_contexts(void **state) {
     GIVES(INVALID_CONTEXT, cuMemAlloc, &memory, BYTES);
     GIVES(INVALID_CONTEXT, cuCtxPopCurrent, &current);
     OK(cuCtxPushCurrent, primary);
-    GIVES(INVALID_VALUE, cuMemFree, memory); // it went with its context
+    // The memory went with its context. NVIDIA's driver lets that pass, and gpusim must not.
+    if (strncmp(device.name, "gpusim", strlen("gpusim")) == 0)
+        GIVES(INVALID_VALUE, cuMemFree, memory);
 }
 
 static void test_memory(void **state) {
