@@ -1,5 +1,5 @@
-// The fast paths of tensor/gpu_plan.h. Most of the conformance suite's operands are misaligned or small
-// on purpose, so they reach the general kernels.
+// The fast paths of tensor/gpu_plan.h. Most of the conformance suite's operands are misaligned or
+// small on purpose, so they reach the general kernels.
 #include "trial.h"
 
 #include "base/random.h"
@@ -86,7 +86,8 @@ static void scatter_adds_shared_among_owners(void **state) {
     check_scatter(GR_SHAPE(40, 7), 1, 65, SAME_ROWS);
     check_scatter(GR_SHAPE(5, 6), 1, 97, DENSE);
     check_scatter(GR_SHAPE(50), 0, 1000, DENSE);
-    check_scatter(GR_SHAPE(scaled(70001, 2), 3, 8), 1, 33, SAME_COLUMNS); // past CUDA's limit along y
+    check_scatter(GR_SHAPE(scaled(70001, 2), 3, 8), 1, 33,
+                  SAME_COLUMNS); // past CUDA's limit along y
 }
 
 static void results_repeat_bit_for_bit(void **state) {
