@@ -48,6 +48,7 @@ gradus_chapter(
         src/autograd/matmul.c
         src/autograd/normalize.c
         src/autograd/reduction.c
+        src/autograd/scaled.c
         src/autograd/softmax.c
         src/autograd/tape.c
         src/autograd/views.c

@@ -83,6 +83,7 @@ static void a_resumed_run_ends_bit_equal(void **state) {
             int64_t place = -1;
             gr_checkpoint_load(after.optimizer, path, &place);
             assert_int_equal(place, stops[i]);
+            assert_values(gr_grad(gr_module_find(after.module, "2.bias")), 0, 0, 0);
             train(&after, place, end);
             assert_true(same_weights(&after, &whole));
             assert_close(gr_optimizer_loss_scale(after.optimizer),

@@ -23,7 +23,7 @@ if(GRADUS_GLSLC AND GRADUS_VULKAN_INCLUDE)
     if(GRADUS_SANITIZE MATCHES "address|leak")
         set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
         set_target_properties(gradus_package::vulkan PROPERTIES
-            INTERFACE_SOURCES "$<${is_program}:${GRADUS_ROOT}/06-vulkan/tests/driver_leaks.c>")
+            INTERFACE_SOURCES "$<${is_program}:${GRADUS_ROOT}/common/base/driver_leaks.c>")
     endif()
 endif()
 

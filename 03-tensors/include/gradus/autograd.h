@@ -21,7 +21,7 @@ GR_API bool gr_record_gradients(gr_context *context, bool record);
 GR_API gr_status gr_backward(gr_tensor *loss);
 GR_API gr_status gr_backward_keep(gr_tensor *loss);
 
-// The gradient gathered so far; zeros if none has come. It is a view of the memory that backward
-// adds to, so use gr_copy to hold on to its values.
+// The gradient gathered so far; read-only zeros if none has come. It is a view of the memory that
+// backward adds to, so use gr_copy to hold on to its values.
 GR_API gr_tensor *gr_grad(gr_tensor *tensor);
 GR_API void gr_zero_grad(gr_tensor *tensor);

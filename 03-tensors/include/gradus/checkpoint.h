@@ -11,6 +11,7 @@ GR_API gr_status gr_module_load(gr_module *module, const char *path);
 
 // The weights of the optimizer's module, its settings and state, the context's random state, and
 // `place`: where the run is in its data, such as the number of batches it has seen. Loaded into the
-// same model and kind of optimizer, the run goes on as if it had never stopped.
+// same model and kind of optimizer, the run goes on as if it had never stopped. Loading zeroes the
+// gradients.
 GR_API gr_status gr_checkpoint_save(gr_optimizer *optimizer, const char *path, int64_t place);
 GR_API gr_status gr_checkpoint_load(gr_optimizer *optimizer, const char *path, int64_t *place);

@@ -7,7 +7,7 @@
 GR_API gr_tensor *gr_mse(gr_tensor *prediction, gr_tensor *target);
 // Each logarithm is held above −100, so a sure and wrong answer costs 100 rather than infinity.
 GR_API gr_tensor *gr_binary_cross_entropy(gr_tensor *probability, gr_tensor *target);
-// The same of sigmoid(logit), and exact however large the logit is.
+// The same of sigmoid(logit), and safe from overflow however large the logit is.
 GR_API gr_tensor *gr_binary_cross_entropy_with_logits(gr_tensor *logit, gr_tensor *target);
 
 // For logits [..., classes] and integer labels [...]. A label out of range holds back the

@@ -26,15 +26,16 @@ GR_API gr_status gr_optimizer_set(gr_optimizer *optimizer, gr_setting setting, d
 GR_API double gr_warmup_cosine(int64_t step, int64_t warmup, int64_t total, double peak,
                                double last);
 
-// gr_backward, made safe for GR_PRECISION_F16. There it multiplies the loss by a scale that keeps
-// small gradients from vanishing. The next step divides by it again, or, if a gradient overflowed,
-// changes no weight and halves the scale. The scale starts at 65536, and doubles after 2000 good
-// steps in a row. gr_grad shows the gradients still scaled.
+// gr_backward, made safe for a loss that was computed under GR_PRECISION_F16. It multiplies such a
+// loss by a scale that keeps small gradients from vanishing, and divides the gradients by it again.
+// If one has overflowed, the next step changes no weight and halves the scale. The scale starts at
+// 65536, doubles after 2000 good steps in a row, and follows this optimizer's parameters only.
 GR_API gr_status gr_optimizer_backward(gr_optimizer *optimizer, gr_tensor *loss);
 
 // The loss scale, or 1 if none has been used. It waits for the device.
 GR_API double gr_optimizer_loss_scale(gr_optimizer *optimizer);
 
 // Updates each parameter that has received a gradient since it was last zeroed, and leaves the
-// gradients as they are. After a failure or a bad index it changes nothing.
+// gradients as they are. After a failure or a bad index it changes nothing; zero the gradients when
+// you clear such a failure.
 GR_API gr_status gr_optimizer_step(gr_optimizer *optimizer);

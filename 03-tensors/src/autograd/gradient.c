@@ -70,11 +70,15 @@ gr_tensor *gr_grad(gr_tensor *tensor) {
     if (!node || !node->leaf)
         return gr_leave(&call, gr_refuse(call.context, "only a parameter, or a tensor given to "
                                                        "gr_require_grad, keeps a gradient"));
-    return gr_leave(&call,
-                    node->has_grad ? gr_alias(node->grad) : gr_fill(gr_empty_like(tensor), 0));
+    if (node->has_grad)
+        return gr_leave(&call, gr_alias(node->grad));
+    gr_tensor *zeros = gr_fill(gr_empty_like(tensor), 0);
+    if (zeros)
+        zeros->storage->read_only = "no gradient has come yet, so a write to it would be lost";
+    return gr_leave(&call, zeros);
 }
 
 void gr_zero_grad(gr_tensor *tensor) {
     if (tensor && tensor->node)
-        tensor->node->has_grad = false;
+        tensor->node->has_grad = tensor->node->may_overflow = false;
 }

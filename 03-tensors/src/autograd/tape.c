@@ -55,10 +55,13 @@ static void append_to_tape(gr_node *node, const gr_call *call, const gr_derivati
     gr_context *context = call->context;
     node->name = call->name;
     node->derivative = *derivative;
+    node->uses_f16 = context->precision == GR_PRECISION_F16;
     for (int i = 0; i < call->count; i++) {
         node->inputs[i] = call->inputs[i]->node;
-        if (node->inputs[i])
+        if (node->inputs[i]) {
             node->inputs[i]->references++;
+            node->uses_f16 |= node->inputs[i]->uses_f16;
+        }
     }
     // An alias has no node. Saving the result itself would make the two keep each other alive.
     for (int i = 0; i < GR_MAX_SAVED; i++) {

@@ -38,6 +38,9 @@ struct gr_node {
     gr_shape shape;
     gr_tensor *grad;
     bool has_grad; // a leaf's `grad` stays allocated from step to step, even while this is false
+    bool uses_f16; // it, or something that it came from, was computed under GR_PRECISION_F16
+    bool scaled;   // during a scaled pass: `grad` is in the scaled units
+    bool may_overflow; // a scaled pass has added to `grad`
 
     bool leaf; // made by gr_require_grad: not on the tape, and with none of what follows
     const char *name;
@@ -60,6 +63,11 @@ gr_tensor *gr_saved_for(const gr_tensor *input, gr_tensor *tensor);
 
 // What the node saved in `slot`, widened as the gradient is.
 gr_tensor *gr_saved(const gr_node *node, int slot);
+
+// ---- scaled.c
+
+// gr_backward of loss · scale, for a power of two. The leaves' gradients are scaled only meanwhile.
+void gr_backward_scaled(gr_tensor *loss, gr_tensor *scale);
 
 // ---- gradient.c. Each does nothing if `node` is NULL.
 

@@ -209,6 +209,8 @@ static void load(gr_optimizer *optimizer, gr_file *file, const char *path, int64
     if (gr_check_weights(module, file, path) && check_state(&list, file, path)) {
         gr_load_weights(module, file);
         load_state(&list, file);
+        gr_module_zero_grad(module); // those belong to the run that is being left
+        optimizer->scale_was_used = false;
         for (int i = 0; i < optimizer->rule->settings; i++)
             gr_optimizer_set(optimizer, (gr_setting)i, stored.settings[i]);
         if (place && gr_ok(module->context))

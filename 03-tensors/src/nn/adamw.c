@@ -8,14 +8,14 @@
 #include "autograd/formula.h"
 #include "nn/optimizer.h"
 
-enum { MEAN_RATE, SQUARE_RATE, SHRINK, MINUS_STEP, EPSILON };
+enum { MEAN_RATE, SQUARE_RATE, SQUARE_KEPT, SHRINK, MINUS_STEP, EPSILON };
 
 static int moment_count(const gr_optimizer *optimizer) {
     (void)optimizer;
     return 2;
 }
 
-// average += rate · (sample − average). `work` is overwritten, and may be the sample.
+// average += rate · (sample − average). `work` is overwritten.
 static void move_towards(gr_tensor *average, gr_tensor *sample, gr_tensor *rate, gr_tensor *work) {
     gr_map_into(average, GR_MAP_MUL_ADD, gr_map_into(work, GR_MAP_SUB, sample, average), rate,
                 average);
@@ -32,6 +32,7 @@ static void prepare(gr_optimizer *optimizer, gr_tensor *go, gr_tensor **c) {
     gr_tensor *c1 = correction(optimizer, 0), *c2 = correction(optimizer, 1);
     c[MEAN_RATE] = gr_map_with(GR_MAP_MUL, go, 1 - settings[GR_MOMENTUM]);
     c[SQUARE_RATE] = gr_map_with(GR_MAP_MUL, go, 1 - settings[GR_BETA2]);
+    c[SQUARE_KEPT] = gr_if_going(go, gr_constant(go, settings[GR_BETA2]), 1);
     move_towards(c1, one, c[MEAN_RATE], gr_empty_like(go));
     move_towards(c2, one, c[SQUARE_RATE], gr_empty_like(go));
 
@@ -47,7 +48,9 @@ static void update(const gr_optimizer *optimizer, gr_tensor *const *c, gr_tensor
     (void)optimizer;
     gr_tensor *m = moments->of[0], *v = moments->of[1], *work = gr_empty_like(p);
     move_towards(m, grad, c[MEAN_RATE], work);
-    move_towards(v, gr_map_into(work, GR_MAP_MUL, grad, grad), c[SQUARE_RATE], work);
+    // Not by way of grad² − v: once a square has overflowed, that would be ∞ − ∞.
+    gr_map_into(v, GR_MAP_MUL, v, c[SQUARE_KEPT]);
+    gr_map_into(v, GR_MAP_MUL_ADD, gr_map_into(work, GR_MAP_MUL, grad, c[SQUARE_RATE]), grad, v);
 
     gr_map_into(work, GR_MAP_SQRT, v);
     gr_map_into(work, GR_MAP_ADD, work, c[EPSILON]);

@@ -1,10 +1,10 @@
-// The two things that multiply every gradient before a step: clipping, and undoing the loss scale.
-// Both look at the length of the whole gradient, and neither brings it to the host.
+// Loss scaling and clipping. Both look at the length of the whole gradient, and neither brings it
+// to the host.
 #include "autograd/formula.h"
+#include "autograd/tape.h"
 #include "nn/optimizer.h"
 
 #include <gradus/autograd.h>
-#include <gradus/ops.h>
 
 #include <math.h>
 
@@ -26,14 +26,13 @@ gr_status gr_optimizer_backward(gr_optimizer *optimizer, gr_tensor *loss) {
     call.context = optimizer->module->context;
     if (!gr_enter(&call))
         return gr_call_status(&call);
-    optimizer->gradients_are_scaled = call.context->precision == GR_PRECISION_F16;
-    if (optimizer->gradients_are_scaled) {
+    if (loss->node && loss->node->uses_f16) {
         gr_create_loss_scale(optimizer);
-        bool recording = gr_record_gradients(call.context, true);
-        loss = gr_mul(gr_cast(loss, optimizer->module->dtype), optimizer->loss_scale);
-        gr_record_gradients(call.context, recording);
+        gr_backward_scaled(loss, optimizer->loss_scale);
+        optimizer->scale_was_used = true;
+    } else {
+        gr_backward(loss);
     }
-    gr_backward(loss);
     return gr_leave_status(&call);
 }
 
@@ -67,23 +66,27 @@ static void adapt_loss_scale(gr_optimizer *optimizer, gr_tensor *go, gr_tensor *
                 optimizer->good_steps);
 }
 
+static bool may_have_overflowed(const gr_module *module) {
+    for (size_t i = 0; i < module->count; i++)
+        if (gr_gradient_of(&module->parameters[i]) &&
+            module->parameters[i].tensor->node->may_overflow)
+            return true;
+    return false;
+}
+
 gr_tensor *gr_gradient_factor(gr_optimizer *optimizer, gr_tensor **go) {
     double clip = optimizer->settings[GR_CLIP_NORM];
-    if (clip == 0 && !optimizer->gradients_are_scaled)
-        return NULL;
-    gr_tensor *length = gradient_length(optimizer), *factor = gr_constant(length, 1);
-
-    if (optimizer->gradients_are_scaled) {
+    bool guarded = may_have_overflowed(optimizer->module);
+    gr_tensor *length = clip > 0 || guarded ? gradient_length(optimizer) : NULL;
+    if (guarded) {
         gr_tensor *finite = gr_map_with(GR_MAP_LESS, length, INFINITY); // false of a NaN too
-        factor = divide(factor, optimizer->loss_scale);
-        length = mul(length, factor);
-        adapt_loss_scale(optimizer, *go, finite);
+        if (optimizer->scale_was_used)
+            adapt_loss_scale(optimizer, *go, finite);
         *go = mul(*go, finite);
-        optimizer->gradients_are_scaled = false;
     }
-    if (clip > 0) {
-        gr_tensor *ratio = divide(gr_constant(length, clip), gr_map_with(GR_MAP_ADD, length, 1e-6));
-        factor = mul(factor, gr_map_with(GR_MAP_MIN, ratio, 1));
-    }
-    return factor;
+    optimizer->scale_was_used = false;
+    if (clip == 0)
+        return NULL;
+    gr_tensor *ratio = divide(gr_constant(length, clip), gr_map_with(GR_MAP_ADD, length, 1e-6));
+    return gr_map_with(GR_MAP_MIN, ratio, 1);
 }

@@ -42,7 +42,7 @@ struct gr_optimizer {
     uint8_t *stepping;      // by slot: whether the parameter has a gradient in this step
 
     gr_tensor *loss_scale, *good_steps; // NULL until a loss is scaled
-    bool gradients_are_scaled;
+    bool scale_was_used;                // since the last step
 };
 
 // ---- optimizer.c

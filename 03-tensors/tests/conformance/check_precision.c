@@ -105,6 +105,58 @@ static void an_overflow_skips_the_step_and_halves_the_scale(void **state) {
     gr_module_destroy(p.module);
 }
 
+// The precision is set back before backward, as a caller may do once the forward pass is over.
+static gr_tensor *loss_in_f16(gr_tensor *weight, double slope) {
+    gr_set_precision(context, GR_PRECISION_F16);
+    gr_tensor *product = gr_matmul(F32(GR_SHAPE(1, 1), 1), weight);
+    gr_set_precision(context, GR_PRECISION_F32);
+    return gr_scale(product, slope);
+}
+
+static void scaled_and_plain_passes_add_up(void **state) {
+    (void)state;
+    const double tiny = 0x1p-30;
+    problem p = create_problem();
+    gr_backward(gr_scale(p.weight, tiny));
+    gr_optimizer_backward(p.optimizer, loss_in_f16(p.weight, tiny));
+    gr_optimizer_backward(p.optimizer, gr_scale(p.weight, tiny));
+    assert_values(gr_grad(p.weight), 0, 3 * tiny);
+    gr_optimizer_step(p.optimizer);
+    gr_optimizer_step(p.optimizer);
+    assert_values(p.weight, 0, -6 * tiny);
+
+    gr_module_zero_grad(p.module);
+    assert_refused(gr_assign(gr_grad(p.weight), VECTOR(1)), "no gradient has come yet");
+    gr_module_destroy(p.module);
+}
+
+static void a_second_optimizer_gets_true_gradients(void **state) {
+    (void)state;
+    problem p = create_problem(), other = create_problem();
+    const double slopes[] = {0.25, 2}; // the second overflows
+    for (size_t i = 0; i < GR_COUNT(slopes); i++) {
+        gr_module_zero_grad(other.module);
+        gr_optimizer_backward(p.optimizer, loss_in_f16(gr_add(p.weight, other.weight), slopes[i]));
+        gr_optimizer_step(other.optimizer);
+        assert_values(other.weight, 0, -0.25);
+    }
+    gr_module_destroy(p.module);
+    gr_module_destroy(other.module);
+}
+
+static void adamw_survives_a_square_that_overflows(void **state) {
+    (void)state;
+    problem p = create_problem();
+    gr_optimizer *adamw = gr_adamw(p.module, 0.1);
+    for (int step = 0; step < 2; step++) {
+        gr_module_zero_grad(p.module);
+        gr_backward(gr_scale(p.weight, step == 0 ? 1e30 : 1));
+        gr_optimizer_step(adamw);
+    }
+    assert_values(p.weight, 0, 0); // m / √∞
+    gr_module_destroy(p.module);
+}
+
 static void clipping_sees_the_unscaled_gradient(void **state) {
     (void)state;
     problem p = create_problem();
@@ -162,6 +214,9 @@ int check_precision(void) {
         TEST_ON_DEVICE(half_types_sum_in_f32),
         TEST_ON_DEVICE(scaling_saves_a_small_gradient),
         TEST_ON_DEVICE(an_overflow_skips_the_step_and_halves_the_scale),
+        TEST_ON_DEVICE(scaled_and_plain_passes_add_up),
+        TEST_ON_DEVICE(a_second_optimizer_gets_true_gradients),
+        TEST_ON_DEVICE(adamw_survives_a_square_that_overflows),
         TEST_ON_DEVICE(clipping_sees_the_unscaled_gradient),
         TEST_ON_DEVICE(clipping_takes_all_parameters_as_one_vector),
         TEST_ON_DEVICE(a_thawed_parameter_starts_afresh),
