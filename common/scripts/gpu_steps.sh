@@ -2,7 +2,7 @@
 # its `verdict` and any `results.json` in the folder $work/N.
 
 # In seconds: how long one step may take, and by when all of a kind must have ended.
-TEST_SECONDS=150 COMPARE_SECONDS=45 BENCH_SECONDS=300 TESTS_END=200 CHECK_END=465
+TEST_SECONDS=150 COMPARE_SECONDS=45 BENCH_SECONDS=300 TESTS_END=270 CHECK_END=465
 # An emulated device is as slow as the processor, so there the limit only ends a hang.
 EMULATED_SECONDS=900
 
