@@ -31,6 +31,7 @@ gradus_chapter(
         src/tensor/pool.c
         src/tensor/print.c
         src/tensor/product.c
+        src/tensor/provider.c
         src/tensor/reduce.c
         src/tensor/ref.c
         src/tensor/shape.c

@@ -3,6 +3,7 @@
 #   GRADUS_SKIPPED_CHAPTERS       those that are not, each with GRADUS_SKIP_REASON_<chapter>
 #   GRADUS_NEEDS_<chapter>        the chapter and all that it stands on
 #   GRADUS_DRIVERS_<chapter>      its gr_driver symbols
+#   GRADUS_PROVIDERS_<chapter>    its gr_matmul_provider symbols
 #   GRADUS_STAGE_<chapter>        its gr_stage symbol, in the library gradus_NN_stage
 #   GRADUS_ORACLE                 the chapter whose stage computes the checker's f64 results
 
@@ -23,10 +24,11 @@ function(gradus_needs)
     endforeach()
 endfunction()
 
-# gradus_chapter(SOURCES <file>... [NEEDS <chapter>...] [LINK <target>...] [DRIVERS <symbol>...])
+# gradus_chapter(SOURCES <file>... [NEEDS <chapter>...] [LINK <target>...] [DRIVERS <symbol>...]
+#                [PROVIDERS <symbol>...])
 # makes the chapter's library, gradus_NN. Later chapters may include the headers in its src/ too.
 function(gradus_chapter)
-    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;NEEDS;LINK;DRIVERS")
+    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;NEEDS;LINK;DRIVERS;PROVIDERS")
     gradus_needs(${arg_NEEDS})
     gradus_locate()
 
@@ -47,6 +49,7 @@ function(gradus_chapter)
 
     set_property(GLOBAL PROPERTY GRADUS_NEEDS_${chapter} ${needs})
     set_property(GLOBAL PROPERTY GRADUS_DRIVERS_${chapter} ${arg_DRIVERS})
+    set_property(GLOBAL PROPERTY GRADUS_PROVIDERS_${chapter} ${arg_PROVIDERS})
     set_property(GLOBAL APPEND PROPERTY GRADUS_CHAPTERS ${chapter})
 endfunction()
 

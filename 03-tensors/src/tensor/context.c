@@ -1,6 +1,7 @@
 // Opening and closing a context, and its sticky error.
 #include "base/alloc.h"
 #include "tensor/compute.h"
+#include "tensor/provider.h"
 
 #include <stdarg.h>
 
@@ -68,6 +69,13 @@ gr_status gr_set_precision(gr_context *context, gr_precision precision) {
     if (gr_ok(context))
         context->precision = precision;
     return gr_status_of(context);
+}
+
+const char *gr_matrix_units(const gr_context *context) {
+    if (!context || !context->backend)
+        return NULL;
+    const gr_matmul_provider *provider = gr_provider_for(context->backend, context->precision);
+    return provider ? provider->rung(context->backend, context->precision) : NULL;
 }
 
 bool gr_flush(gr_context *context) {

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "cuda/instructions.h"
 #include "gemm/product.h"
+#include "tensor/provider.h"
 
 #include <stdio.h>
 
@@ -36,18 +37,25 @@ static bool download(gr_backend *self, gr_buffer *buffer, size_t offset, void *t
     return gr_cuda_download(device_of(self), target, source, bytes, error);
 }
 
+static bool multiply(gr_backend *self, const gr_instruction *matmul, gr_error *error) {
+    if (matmul->out.dtype != GR_F32)
+        return gr_matmul_through_f32(self, matmul, error);
+    const gr_matmul_provider *provider = gr_provider_for(self, gr_input_precision(matmul));
+    return provider ? provider->multiply(self, matmul, error)
+                    : gr_cuda_matmul(device_of(self), matmul, error);
+}
+
 static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
     static bool (*const kinds[])(gr_cuda_device *, const gr_instruction *, gr_error *) = {
         [GR_MAP] = gr_cuda_map,
         [GR_REDUCE] = gr_cuda_reduce,
-        [GR_MATMUL] = gr_cuda_matmul,
         [GR_GATHER] = gr_cuda_gather,
         [GR_SCATTER_ADD] = gr_cuda_scatter_add,
     };
     if (gr_uses_f64(instruction))
         return gr_fail(error, GR_UNSUPPORTED, "%s has no f64", self->name);
-    if (instruction->kind == GR_MATMUL && instruction->out.dtype != GR_F32)
-        return gr_matmul_through_f32(self, instruction, error);
+    if (instruction->kind == GR_MATMUL)
+        return multiply(self, instruction, error);
     return kinds[instruction->kind](device_of(self), instruction, error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "backend/instructions.h"
 #include "base/alloc.h"
+#include "tensor/provider.h"
 #include "vulkan_gemm/product.h"
 
 #include <stdio.h>
@@ -82,11 +83,18 @@ static bool download(gr_backend *self, gr_buffer *buffer, size_t offset, void *t
     return gr_vulkan_download(device, (gr_vulkan_buffer *)buffer, offset, target, bytes, error);
 }
 
+static bool multiply(gr_backend *self, const gr_instruction *matmul, gr_error *error) {
+    if (matmul->out.dtype != GR_F32)
+        return gr_matmul_through_f32(self, matmul, error);
+    const gr_matmul_provider *provider = gr_provider_for(self, gr_input_precision(matmul));
+    return provider ? provider->multiply(self, matmul, error)
+                    : gr_vulkan_matmul(device_of(self), matmul, error);
+}
+
 static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
     static bool (*const kinds[])(gr_vulkan_device *, const gr_instruction *, gr_error *) = {
         [GR_MAP] = gr_vulkan_map,
         [GR_REDUCE] = gr_vulkan_reduce,
-        [GR_MATMUL] = gr_vulkan_matmul,
         [GR_GATHER] = gr_vulkan_gather,
         [GR_SCATTER_ADD] = gr_vulkan_scatter_add,
     };
@@ -96,8 +104,8 @@ static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *e
     watch->known = false;
     if (instruction->kind == GR_GATHER || instruction->kind == GR_SCATTER_ADD)
         watch->buffer = instruction->indexed.fault;
-    if (instruction->kind == GR_MATMUL && instruction->out.dtype != GR_F32)
-        return gr_matmul_through_f32(self, instruction, error);
+    if (instruction->kind == GR_MATMUL)
+        return multiply(self, instruction, error);
     return kinds[instruction->kind](device_of(self), instruction, error);
 }
 
