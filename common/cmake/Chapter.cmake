@@ -24,6 +24,22 @@ function(gradus_needs)
     endforeach()
 endfunction()
 
+# gradus_needs_present(<output variable> <chapter>...) adds those of the chapters whose folders exist,
+# and lists the ones that are built.
+function(gradus_needs_present output)
+    set(present "")
+    foreach(chapter IN LISTS ARGN)
+        if(EXISTS "${GRADUS_ROOT}/${chapter}")
+            gradus_needs(${chapter})
+        endif()
+        get_property(built GLOBAL PROPERTY GRADUS_CHAPTERS)
+        if(chapter IN_LIST built)
+            list(APPEND present ${chapter})
+        endif()
+    endforeach()
+    set(${output} ${present} PARENT_SCOPE)
+endfunction()
+
 # gradus_chapter(SOURCES <file>... [NEEDS <chapter>...] [LINK <target>...] [DRIVERS <symbol>...]
 #                [PROVIDERS <symbol>...])
 # makes the chapter's library, gradus_NN. Later chapters may include the headers in its src/ too.

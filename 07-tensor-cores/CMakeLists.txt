@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.20)
+project(gradus_tensor_cores LANGUAGES C)
+include(../common/cmake/Gradus.cmake)
+
+# The chapter has a half for each GPU API, and is built if either is there.
+gradus_needs_present(present 05-cuda 06-vulkan)
+if(NOT present)
+    gradus_needs(04-simd-gemm)
+    gradus_skip_chapter("it needs chapter 05 or chapter 06")
+    return()
+endif()
+
+# Each half adds to `sources` and `providers`.
+set(sources "")
+set(providers "")
+if(TARGET gradus_05)
+    include(Cuda.cmake OPTIONAL)
+endif()
+if(TARGET gradus_06)
+    include(Vulkan.cmake OPTIONAL)
+endif()
+if(NOT sources)
+    return()
+endif()
+gradus_chapter(SOURCES ${sources} NEEDS ${present} PROVIDERS ${providers})
+
+include(stage/Stage.cmake OPTIONAL)
+if(TARGET gradus_05)
+    include(tests/Cuda.cmake OPTIONAL)
+endif()
+if(TARGET gradus_06)
+    include(tests/Vulkan.cmake OPTIONAL)
+endif()
