@@ -2,6 +2,7 @@ add_library(gpusim_core STATIC
     fault.c
     checks/access.c
     checks/describe.c
+    checks/flight.c
     checks/history.c
     checks/memory.c
     checks/order.c
@@ -30,6 +31,7 @@ add_library(gpusim SHARED
     driver/settings.c
     driver/stream.c
     driver/submit.c
+    driver/tensor_map.c
     driver/transfer.c
     driver/versions.c
 )

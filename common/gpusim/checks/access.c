@@ -212,5 +212,6 @@ bool sim_check_shared(sim_checker *checker, const sim_access *access, char **hos
                       sim_fault *fault) {
     visit v = {checker, access, host, fault, true};
     sim_count_bank_conflicts(access, checker->counters);
-    return check_access(&v, true);
+    return (!checker->flight_count || sim_check_against_flights(checker, access, fault)) &&
+           check_access(&v, true);
 }

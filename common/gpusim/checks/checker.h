@@ -58,3 +58,14 @@ void sim_check_wait(sim_checker *checker, const sim_arrivals *arrivals, uint32_t
 
 void sim_check_warp_barrier(sim_checker *checker, int warp, uint32_t lanes);
 void sim_check_fence(sim_checker *checker, int warp, uint32_t lanes);
+
+// Whole words of shared memory that asynchronous work writes or reads. Its access is checked like
+// any other first. From then until it lands, to read what it writes or to write them is a race.
+typedef struct sim_span {
+    uint32_t offset, bytes;
+    int thread, site;
+    bool writes;
+} sim_span;
+
+void sim_check_takeoff(sim_checker *checker, const sim_span *span);
+void sim_check_landing(sim_checker *checker, const sim_span *span);

@@ -28,7 +28,8 @@ sim_phrase sim_describe_copy(const sim_past_work *copy, bool write) {
     return phrase;
 }
 
-sim_phrase sim_describe_record(const sim_checker *checker, uint64_t record, bool write) {
+static sim_phrase describe(const sim_checker *checker, uint64_t record, const char *what,
+                           const char *missing) {
     uint32_t time = sim_time_of(record), thread = sim_thread_of(record);
     const sim_past_work *work =
         time < checker->work->start ? sim_unordered_work_at(checker, time) : checker->work;
@@ -36,7 +37,6 @@ sim_phrase sim_describe_record(const sim_checker *checker, uint64_t record, bool
     if (work->kernel && sim_site_of(record) != SIM_UNKNOWN_SITE)
         sim_describe_site(work->kernel, sim_site_of(record), site, sizeof site);
 
-    const char *missing = "with no barrier between them";
     if (work != checker->work) {
         snprintf(whose, sizeof whose, " of kernel %.48s in stream %" PRIu64,
                  work->kernel ? work->kernel->name : "(unloaded)", work->stream);
@@ -49,8 +49,17 @@ sim_phrase sim_describe_record(const sim_checker *checker, uint64_t record, bool
 
     sim_dim3 shape = work->block_shape;
     sim_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "a %s by thread (%u,%u,%u)%s at %s, %s",
-             write ? "write" : "read", thread % shape.x, thread / shape.x % shape.y,
-             thread / shape.x / shape.y, whose, site, missing);
+    snprintf(phrase.text, sizeof phrase.text, "%s by thread (%u,%u,%u)%s at %s, %s", what,
+             thread % shape.x, thread / shape.x % shape.y, thread / shape.x / shape.y, whose, site,
+             missing);
     return phrase;
+}
+
+sim_phrase sim_describe_record(const sim_checker *checker, uint64_t record, bool write) {
+    return describe(checker, record, write ? "a write" : "a read", "with no barrier between them");
+}
+
+sim_phrase sim_describe_flight(const sim_checker *checker, uint64_t record, bool write) {
+    return describe(checker, record, write ? "an asynchronous write" : "an asynchronous read",
+                    "which has not been waited for");
 }

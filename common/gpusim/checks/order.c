@@ -19,9 +19,10 @@ static bool make_room_for_shared(sim_checker *checker, size_t bytes) {
         return true;
     gr_free(shared->host);
     size_t capacity = (bytes / GR_ALIGNMENT + 1) * GR_ALIGNMENT, words = capacity / 4;
-    shared->host = gr_alloc(capacity + words * (sizeof(sim_cell) + 1), 1);
+    shared->host = gr_alloc(capacity + words * (sizeof(sim_cell) + sizeof(uint16_t) + 1), 1);
     shared->cells = shared->host ? (void *)(shared->host + capacity) : NULL;
-    shared->written = shared->host ? (void *)(shared->cells + words) : NULL;
+    checker->flights = shared->host ? (void *)(shared->cells + words) : NULL;
+    shared->written = shared->host ? (void *)(checker->flights + words) : NULL;
     checker->shared_capacity = capacity;
     return shared->host != NULL;
 }
@@ -43,6 +44,9 @@ bool sim_check_begin_block(sim_checker *checker, sim_dim3 block, uint32_t shared
     blocks[checker->block_count++] = (sim_past_block){.start = checker->now, .index = block};
     checker->shared.size = shared_bytes;
     memset(checker->shared.written, 0, (shared_bytes + 3) / 4);
+    if (checker->flight_count)
+        memset(checker->flights, 0, checker->shared_capacity / 4 * sizeof *checker->flights);
+    checker->flight_count = 0;
     return true;
 }
 

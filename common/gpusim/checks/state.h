@@ -97,6 +97,8 @@ struct sim_checker {
     uint32_t lanes[SIM_MAX_WARPS][SIM_WARP_SIZE][SIM_WARP_SIZE];
     sim_allocation shared;
     size_t shared_capacity;
+    uint16_t *flights; // for each word of it, the asynchronous work that has not landed
+    int64_t flight_count;
 };
 
 // history.c
@@ -105,6 +107,10 @@ const sim_past_work *sim_unordered_work_at(const sim_checker *checker, uint32_t 
 // Checks a kernel's access against the copies that it is not ordered after.
 bool sim_check_against_copies(const sim_checker *checker, const sim_access *access, int lane,
                               sim_fault *fault);
+
+// flight.c
+bool sim_check_against_flights(const sim_checker *checker, const sim_access *access,
+                               sim_fault *fault);
 
 // order.c
 bool sim_is_ordered(const sim_checker *checker, uint64_t earlier, int thread);
@@ -118,6 +124,7 @@ typedef struct sim_phrase {
 } sim_phrase;
 
 sim_phrase sim_describe_record(const sim_checker *checker, uint64_t record, bool write);
+sim_phrase sim_describe_flight(const sim_checker *checker, uint64_t record, bool write);
 sim_phrase sim_describe_copy(const sim_past_work *copy, bool write);
 sim_phrase sim_describe_access(const sim_access *access, int lane, bool shared);
 

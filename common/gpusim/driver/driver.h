@@ -44,7 +44,7 @@ typedef struct sim_architecture {
 
 typedef struct sim_settings {
     const sim_architecture *architecture;
-    int devices, driver_version, newest_ptx;
+    int devices, driver_version, newest_ptx, wmma_layout;
     size_t memory;
     bool print_counters;
 } sim_settings;

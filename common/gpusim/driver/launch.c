@@ -169,7 +169,8 @@ CUresult sim_submit_launch(CUfunction function, sim_dim3 grid, sim_dim3 block,
                               .grid = grid,
                               .block = block,
                               .dynamic_shared_bytes = shared_bytes,
-                              .parameters = job->parameters};
+                              .parameters = job->parameters,
+                              .wmma_layout = sim_machine()->wmma_layout};
     job->devices = stream->object.context->devices;
     CUresult result = pack_parameters(kernel, parameters, extra, job->parameters);
     if (result == CUDA_SUCCESS)

@@ -1,5 +1,6 @@
 # The engine is part of gpusim_core.
 target_sources(gpusim_core PRIVATE
+    families/async_copy.c
     families/atomic.c
     families/bits.c
     families/builtins.c
@@ -12,10 +13,16 @@ target_sources(gpusim_core PRIVATE
     families/integer.c
     families/load_store.c
     families/matrix_move.c
+    families/mbarrier.c
+    families/mma.c
     families/move.c
     families/special.c
     families/sync.c
+    families/tensor_copy.c
+    families/tile.c
     families/warp.c
+    families/wgmma.c
+    families/wmma.c
     load/decoder.c
     load/instruction.c
     load/layout.c
@@ -30,6 +37,7 @@ target_sources(gpusim_core PRIVATE
     module.c
     run/barriers.c
     run/collectives.c
+    run/flights.c
     run/frames.c
     run/launch.c
     run/memory.c

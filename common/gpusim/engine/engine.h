@@ -55,6 +55,7 @@ typedef struct sim_launch {
     sim_dim3 grid, block;
     uint32_t dynamic_shared_bytes;
     const void *parameters;
+    int wmma_layout; // 0 or 1
     sim_checker *checker;
 } sim_launch;
 

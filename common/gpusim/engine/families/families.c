@@ -15,5 +15,11 @@ const sim_opcode *const sim_families[] = {
     sim_sync_opcodes,
     sim_control_opcodes,
     sim_call_opcodes,
+    sim_mma_opcodes,
+    sim_wmma_opcodes,
+    sim_wgmma_opcodes,
+    sim_async_copy_opcodes,
+    sim_tensor_copy_opcodes,
+    sim_mbarrier_opcodes,
     NULL, // the end
 };

@@ -8,6 +8,7 @@
 
 extern const sim_opcode *const sim_families[]; // ends with NULL
 
+extern const sim_opcode sim_async_copy_opcodes[];
 extern const sim_opcode sim_atomic_opcodes[];
 extern const sim_opcode sim_bit_opcodes[];
 extern const sim_opcode sim_call_opcodes[];
@@ -18,9 +19,14 @@ extern const sim_opcode sim_float_opcodes[];
 extern const sim_opcode sim_integer_opcodes[];
 extern const sim_opcode sim_load_store_opcodes[];
 extern const sim_opcode sim_matrix_move_opcodes[];
+extern const sim_opcode sim_mbarrier_opcodes[];
+extern const sim_opcode sim_mma_opcodes[];
 extern const sim_opcode sim_move_opcodes[];
 extern const sim_opcode sim_sync_opcodes[];
+extern const sim_opcode sim_tensor_copy_opcodes[];
 extern const sim_opcode sim_warp_opcodes[];
+extern const sim_opcode sim_wgmma_opcodes[];
+extern const sim_opcode sim_wmma_opcodes[];
 
 // Defines the handler `name` from the inline function `body`. On x86 it is compiled twice and
 // chosen as it runs, since the baseline has no 64-bit comparisons, no shifts by lane and no fma.
@@ -80,6 +86,9 @@ sim_builtin *sim_find_builtin(const char *name);
 enum { SIM_STRONG = 1, SIM_ACQUIRE = 2, SIM_RELEASE = 4 };
 int sim_take_ordering(sim_decoder *d);
 void sim_take_cache_hints(sim_decoder *d); // after the operands, since a policy comes last
+
+// NULL if there is none, which is a fault of `lane` unless that is -1.
+sim_mbarrier *sim_find_mbarrier(sim_warp *warp, int lane, uint64_t offset);
 
 // For an instruction that changes nothing here, or that the scheduler carries out.
 sim_handler sim_no_work;

@@ -3,29 +3,17 @@
 //
 // Lane 8m + r gives the address of row r of matrix m. Each lane's register m holds two neighbouring
 // elements of that matrix: in row lane / 4, or with .trans in the column of that number.
-#include "engine/families/families.h"
+#include "engine/families/tile.h"
 #include "engine/run/memory.h"
 
 enum { SIDE = 8, ELEMENT_BYTES = 2 };
 
 static bool locate_rows(sim_warp *warp, const sim_instruction *in, sim_access_kind kind,
                         uint32_t lanes, char **rows) {
-    if (lanes != SIM_ALL_LANES)
-        return sim_fail(warp->fault, SIM_BARRIER, sim_first_lane(lanes),
-                        "ldmatrix and stmatrix need all 32 threads of a warp");
     uint64_t addresses[SIM_WARP_SIZE];
     sim_addresses(warp, in, in->result_count, in->space, addresses);
-    sim_access access = {.kind = kind,
-                         .size = SIDE * ELEMENT_BYTES,
-                         .lanes = (uint32_t)sim_low_bits(SIDE * in->count),
-                         .addresses = addresses};
-    // The checker charges a row to the lane that names it, though other lanes hold its elements.
-    // The warp acts as one here, so its own accesses before and after are no race.
-    sim_check_warp_barrier(warp->checker, warp->index, lanes);
-    if (!sim_locate(warp, in->space, access, rows))
-        return false;
-    sim_check_warp_barrier(warp->checker, warp->index, lanes);
-    return true;
+    return sim_whole_warp(warp, lanes, kind == SIM_READ ? "ldmatrix" : "stmatrix") &&
+           sim_locate_chunks(warp, in->space, kind, addresses, SIDE * in->count, rows);
 }
 
 // `mode` says whether the matrices are transposed.
@@ -54,7 +42,6 @@ static bool store(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     char *rows[SIM_WARP_SIZE] = {0};
     if (!locate_rows(warp, in, SIM_WRITE, lanes, rows))
         return false;
-    warp->block->idle_polls = 0;
     for (int matrix = 0; matrix < in->count; matrix++) {
         for (int lane = 0; lane < SIM_WARP_SIZE; lane++) {
             for (int half = 0; half < 2; half++) {
@@ -71,19 +58,19 @@ static sim_handler *decode(sim_decoder *d) {
     bool stores = in->mode == SIM_WRITE;
     int size = sim_take_any(d, "x1 x2 x4");
     in->space = sim_take_space(d);
-    if (size < 0 || !sim_take(d, "sync") || !sim_take(d, "aligned") || !sim_take(d, "m8n8") ||
-        !sim_take(d, "b16") || (in->space != SIM_SHARED && in->space != SIM_GENERIC))
+    if (size < 0 || !sim_take(d, "m8n8") || !sim_take(d, "b16") ||
+        (in->space != SIM_SHARED && in->space != SIM_GENERIC))
         return NULL;
     in->count = (uint8_t)(1 << size);
     in->mode = sim_take(d, "trans");
-    in->flow = SIM_COLLECTIVE;
     sim_require_target(d, stores ? 90 : 75);
     if (!stores)
         sim_results(d, in->count);
     sim_address(d, in->space);
     if (stores)
         sim_sources(d, SIM_B32, in->count);
-    sim_append_operand(d, sim_constant(d->loader, SIM_ALL_LANES));
+    if (!sim_take_whole_warp(d))
+        return NULL;
     return stores ? store : load;
 }
 

@@ -22,6 +22,10 @@ SIM_LANEWISE(shared_to_generic, (uint32_t)(a + SIM_SHARED_WINDOW))
 SIM_LANEWISE(generic_to_shared, a - SIM_SHARED_WINDOW)
 SIM_LANEWISE(test_space, lies_in(a, in->space))
 
+bool sim_only_renames(const sim_instruction *in) {
+    return in->run == copy;
+}
+
 bool sim_invert(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     return invert(warp, in, lanes);
 }

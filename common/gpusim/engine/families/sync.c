@@ -49,7 +49,15 @@ static sim_handler *decode_barrier(sim_decoder *d) {
     return mode >= 0 ? sim_no_work : NULL;
 }
 
+// Asynchronous work sees memory as threads do here, so the fences between the two do nothing.
 static sim_handler *decode_fence(sim_decoder *d) {
+    if (sim_take(d, "proxy")) {
+        sim_require_target(d, 90);
+        sim_take_any(d, "global shared::cta shared::cluster");
+        return sim_take(d, "async") ? sim_no_work : NULL;
+    }
+    if (sim_take(d, "mbarrier_init"))
+        sim_require_target(d, 90);
     sim_take_any(d, "sc acq_rel acquire release");
     return sim_take_any(d, "cta cluster gpu gl sys") >= 0 ? fence : NULL;
 }

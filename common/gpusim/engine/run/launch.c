@@ -7,6 +7,7 @@ void sim_block_destroy(sim_block *block) {
         return;
     for (int i = 0; i < block->spare_count; i++)
         sim_storage_free(&block->spare_storage[i]);
+    sim_free_flights(block);
     gr_free(block->exchange.items);
     gr_free(block->search.items);
     gr_free(block);
@@ -62,6 +63,7 @@ static bool run_block(sim_block *block) {
     if (!sim_check_begin_block(launch->checker, block->index, shared_bytes, block->warps->fault))
         return sim_blame(block->warps, first_site(block));
     memset(block->barriers, 0, sizeof block->barriers);
+    sim_forget_flights(block);
     block->live_warps = (uint32_t)sim_low_bits(block->warp_count);
     block->idle_polls = 0;
     for (int i = 0; i < block->warp_count; i++) {

@@ -1,7 +1,7 @@
 // The state of a running block and its warps, as instruction handlers see it.
 #pragma once
 
-#include "engine/program.h"
+#include "engine/run/flights.h"
 
 enum { SIM_MAX_WARPS = 32, SIM_BARRIER_COUNT = 16 };
 
@@ -55,6 +55,7 @@ struct sim_warp {
     bool started, arrived; // at a barrier of the block
     int patience;
     sim_storage storage;
+    sim_warp_flights flights;
     sim_path paths[SIM_WARP_SIZE];
     int path_count;
     sim_row last_work; // each lane's last site in the kernel, branches apart
@@ -79,6 +80,8 @@ struct sim_block {
     uint32_t idle_polls; // turns of polling loops since memory last changed
     uint64_t ticks;      // what %clock reads
     sim_barrier barriers[SIM_BARRIER_COUNT];
+    SIM_LIST(sim_mbarrier) mbarriers;
+    sim_flights loads; // of boxes, which land when their mbarrier is waited for
     uint32_t excused_barrier, excused_work; // the last pair that barriers.c found harmless
     sim_warp warps[SIM_MAX_WARPS];
     sim_storage spare_storage[SIM_MAX_WARPS];
@@ -169,6 +172,9 @@ bool sim_run_warp(sim_warp *warp); // until it ends, must wait, or has had a lon
 bool sim_can_run(const sim_warp *warp);
 // Takes `lanes` out of a path and makes them ready at `site`. Paths stay where they are in memory.
 sim_path *sim_move(sim_warp *warp, sim_path *from, uint32_t lanes, uint32_t site, uint32_t frame);
+
+// families/move.c
+bool sim_only_renames(const sim_instruction *in);
 
 // collectives.c
 bool sim_all_have_come(const sim_warp *warp, const sim_instruction *in, uint32_t lanes);

@@ -109,3 +109,36 @@ bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host)
     }
     return true;
 }
+
+// The checker charges each chunk to some lane, though others may hold its elements. The warp acts
+// as one here, so its own accesses before and after are no race.
+bool sim_locate_chunks(sim_warp *warp, sim_space space, sim_access_kind kind,
+                       const uint64_t *addresses, int count, char **host) {
+    if (kind != SIM_READ)
+        warp->block->idle_polls = 0;
+    sim_check_warp_barrier(warp->checker, warp->index, SIM_ALL_LANES);
+    for (int first = 0; first < count; first += SIM_WARP_SIZE) {
+        sim_access access = {.kind = kind,
+                             .size = 16,
+                             .lanes = (uint32_t)sim_low_bits(count - first),
+                             .addresses = addresses + first};
+        if (!sim_locate(warp, space, access, host + first))
+            return false;
+    }
+    sim_check_warp_barrier(warp->checker, warp->index, SIM_ALL_LANES);
+    return true;
+}
+
+bool sim_locate_bytes(sim_warp *warp, sim_access_kind kind, int lane, uint64_t address,
+                      uint32_t count, char **host) {
+    uint64_t addresses[SIM_WARP_SIZE];
+    char *found[SIM_WARP_SIZE] = {0};
+    sim_access access = {.kind = kind, .size = 1, .lanes = 1U << lane, .addresses = addresses};
+    while (count--) {
+        addresses[lane] = address + count;
+        if (!sim_locate(warp, SIM_GLOBAL, access, found))
+            return false;
+    }
+    *host = found[lane];
+    return true;
+}

@@ -20,3 +20,11 @@ static inline void sim_addresses(const sim_warp *warp, const sim_instruction *in
 // Checks an access of the running instruction, and fills in `host` for its lanes. The caller sets
 // all of `access` but its warp and site.
 bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host);
+
+// The same for any number of 16-byte chunks, which a warp moves as one.
+bool sim_locate_chunks(sim_warp *warp, sim_space space, sim_access_kind kind,
+                       const uint64_t *addresses, int count, char **host);
+
+// The same for one lane's run of global memory, of any length but 0.
+bool sim_locate_bytes(sim_warp *warp, sim_access_kind kind, int lane, uint64_t address,
+                      uint32_t count, char **host);

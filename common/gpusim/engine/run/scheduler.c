@@ -142,7 +142,9 @@ static bool run_path(sim_warp *warp, sim_path *path, uint32_t limit) {
             (in->flow == SIM_COLLECTIVE && active && sim_all_have_come(warp, in, active))) {
             work = in;
             path->site = (uint32_t)(in - code);
-            if (active && !in->run(warp, in, active)) {
+            bool awaiting = warp->flights.issued > warp->flights.landed;
+            if (active &&
+                ((awaiting && !sim_check_awaited(warp, in)) || !in->run(warp, in, active))) {
                 end = FAULTED;
                 break;
             }
