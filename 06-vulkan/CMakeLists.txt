@@ -36,6 +36,7 @@ gradus_chapter(
         src/vulkan/hazards.c
         src/vulkan/instance.c
         src/vulkan/loader.c
+        src/vulkan/matrix_shapes.c
         src/vulkan/physical.c
         src/vulkan/pipelines.c
         src/vulkan/probe.c

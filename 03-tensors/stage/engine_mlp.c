@@ -63,8 +63,8 @@ static void destroy(gr_trainer *trainer) {
     gr_free(trainer);
 }
 
-gr_trainer *gr_engine_start_mlp(const char *device, const gr_mlp_problem *problem,
-                                gr_error *error) {
+gr_trainer *gr_engine_start_mixed_mlp(const char *device, const gr_mlp_problem *problem,
+                                      gr_precision precision, gr_error *error) {
     mlp_trainer *self = gr_alloc(1, sizeof *self);
     if (!self) {
         gr_fail(error, GR_NO_MEMORY, "out of memory");
@@ -74,6 +74,7 @@ gr_trainer *gr_engine_start_mlp(const char *device, const gr_mlp_problem *proble
                           .context = gr_open(device),
                           .layer_count = problem->layers,
                           .features = problem->widths[0]};
+    gr_set_precision(self->context, precision);
     self->model = gr_module_create(self->context, GR_F32);
     for (int i = 0; i < problem->layers; i++) {
         char name[16];
@@ -88,4 +89,9 @@ gr_trainer *gr_engine_start_mlp(const char *device, const gr_mlp_problem *proble
         return &self->trainer;
     destroy(&self->trainer);
     return NULL;
+}
+
+gr_trainer *gr_engine_start_mlp(const char *device, const gr_mlp_problem *problem,
+                                gr_error *error) {
+    return gr_engine_start_mixed_mlp(device, problem, GR_PRECISION_F32, error);
 }

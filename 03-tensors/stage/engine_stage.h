@@ -4,11 +4,15 @@
 
 #include "harness/stage.h"
 
+#include <gradus/types.h>
+
 #define GR_ENGINE_WORKLOADS                                                                    \
     .start_mlp = gr_engine_start_mlp, .has_adamw = true, .start_chain = gr_engine_start_chain, \
     .start_transformer = gr_engine_start_transformer
 
 gr_trainer *gr_engine_start_mlp(const char *device, const gr_mlp_problem *problem, gr_error *error);
+gr_trainer *gr_engine_start_mixed_mlp(const char *device, const gr_mlp_problem *problem,
+                                      gr_precision precision, gr_error *error);
 gr_job *gr_engine_start_chain(const char *device, const gr_chain_problem *problem, gr_error *error);
 gr_job *gr_engine_start_transformer(const char *device, const gr_transformer_problem *problem,
                                     gr_error *error);

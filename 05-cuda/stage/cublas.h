@@ -12,3 +12,8 @@ bool gr_cublas_installed(void);
 // Queues a product in true f32, of sizes above 0. `*handle` starts as NULL, and belongs to the
 // device from then on.
 bool gr_cublas_gemm(gr_cuda_device *device, void **handle, gr_cuda_gemm problem, gr_error *error);
+
+// The same on tensor cores, for chapter 07. A's rows and B's columns are `pitch` elements apart,
+// and hold that precision.
+bool gr_cublas_mixed_gemm(gr_cuda_device *device, void **handle, gr_cuda_gemm problem,
+                          int64_t pitch, gr_precision precision, gr_error *error);

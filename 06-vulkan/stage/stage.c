@@ -22,11 +22,7 @@ static bool describe_gemm_rung(const char *device, int index, gr_rung_info *info
 
 static bool queue_gemm(gr_gpu *gpu, int rung, const gr_gemm_problem *p, const gr_gpu_array *arrays,
                        gr_error *error) {
-    gr_vulkan_gemm problem = {.m = p->m, .n = p->n, .k = p->k, .alpha = p->alpha, .beta = p->beta};
-    for (int i = 0; i < 3; i++) {
-        problem.buffers[i] = arrays[i].buffer;
-        problem.offsets[i] = arrays[i].offset;
-    }
+    gr_vulkan_gemm problem = gr_vulkan_gemm_of(p, arrays);
     return gr_vulkan_run_gemm_rung(((gr_vulkan_gpu *)gpu)->device, &gr_vulkan_gemm_ladder[rung],
                                    &problem, error);
 }

@@ -63,3 +63,12 @@ gr_vulkan_gpu *gr_vulkan_gpu_named(gr_vulkan_gpus *gpus, const char *name, gr_er
             GR_MAX_STAGE_DEVICES - 1);
     return NULL;
 }
+
+gr_vulkan_gemm gr_vulkan_gemm_of(const gr_gemm_problem *p, const gr_gpu_array *arrays) {
+    gr_vulkan_gemm problem = {.m = p->m, .n = p->n, .k = p->k, .alpha = p->alpha, .beta = p->beta};
+    for (int i = 0; i < 3; i++) {
+        problem.buffers[i] = arrays[i].buffer;
+        problem.offsets[i] = arrays[i].offset;
+    }
+    return problem;
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/gpu.h"
-#include "vulkan/device.h"
+#include "ladder/vulkan_gemm_ladder.h"
 
 // A stage's `devices`: each vulkan:N, or else vulkan:0 as unavailable. One that runs on the CPU is
 // a spare where there is a GPU.
@@ -20,3 +20,5 @@ typedef struct gr_vulkan_gpus {
 } gr_vulkan_gpus;
 
 gr_vulkan_gpu *gr_vulkan_gpu_named(gr_vulkan_gpus *gpus, const char *name, gr_error *error);
+
+gr_vulkan_gemm gr_vulkan_gemm_of(const gr_gemm_problem *problem, const gr_gpu_array *arrays);

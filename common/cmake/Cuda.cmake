@@ -60,11 +60,12 @@ if(NOT GRADUS_CUDA_ADVICE)
         INTERFACE_INCLUDE_DIRECTORIES "${GRADUS_CUDA_INCLUDE}")
 endif()
 
-# gradus_ptx(<output variable> <file.cu> [ARCH <number>] [OPTIONS <word>...]) compiles a file for
-# sm_75, or for ARCH, and gives the path of its PTX. It searches the folders that the variable
+# gradus_ptx(<output variable> <file.cu> [ARCH <number>] [SUFFIX <text>] [OPTIONS <word>...])
+# compiles a file for sm_75, or for ARCH, and gives the path of its PTX. A SUFFIX keeps two builds of
+# one file apart. It searches the folders that the variable
 # GRADUS_KERNEL_INCLUDES lists. The lines of the source are recorded, for gpusim's reports.
 function(gradus_ptx output source)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "" "ARCH" "OPTIONS")
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "ARCH;SUFFIX" "OPTIONS")
     if(NOT arg_ARCH)
         set(arg_ARCH 75)
     endif()
@@ -76,7 +77,7 @@ function(gradus_ptx output source)
     endif()
     string(REGEX REPLACE "\\.cu$" "" name "${source}")
     string(MAKE_C_IDENTIFIER "${name}" name)
-    set(ptx "${CMAKE_CURRENT_BINARY_DIR}/ptx/${name}.ptx")
+    set(ptx "${CMAKE_CURRENT_BINARY_DIR}/ptx/${name}${arg_SUFFIX}.ptx")
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/ptx")
     list(TRANSFORM GRADUS_KERNEL_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(OUTPUT "${ptx}"
@@ -87,14 +88,14 @@ function(gradus_ptx output source)
     set(${output} "${ptx}" PARENT_SCOPE)
 endfunction()
 
-# gradus_embed_kernels(<list variable> <file.cu>... [ARCH <number>]) does both. The PTX of
-# kernels/gemm/naive.cu is `gr_ptx_gemm_naive`. The folder's GRADUS_PTX property lists all of it.
+# gradus_embed_kernels(<list variable> <file.cu>... [ARCH <number>] [SUFFIX <text>]) does both. The
+# PTX of kernels/gemm/naive.cu is `gr_ptx_gemm_naive`. The folder's GRADUS_PTX property lists all of it.
 function(gradus_embed_kernels list)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "ARCH" "")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "ARCH;SUFFIX" "")
     foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
-        gradus_ptx(compiled "${source}" ARCH ${arg_ARCH})
+        gradus_ptx(compiled "${source}" ARCH ${arg_ARCH} SUFFIX ${arg_SUFFIX})
         string(REGEX REPLACE "^kernels/|\\.cu$" "" name "${source}")
-        string(MAKE_C_IDENTIFIER "gr_ptx_${name}" symbol)
+        string(MAKE_C_IDENTIFIER "gr_ptx_${name}${arg_SUFFIX}" symbol)
         gradus_embed(${list} ${symbol} "${compiled}")
         set_property(DIRECTORY APPEND PROPERTY GRADUS_PTX "${compiled}")
     endforeach()

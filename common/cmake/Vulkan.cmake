@@ -27,6 +27,22 @@ if(GRADUS_GLSLC AND GRADUS_VULKAN_INCLUDE)
     endif()
 endif()
 
+# gradus_find_glslc_with(<output variable> <extension>) gives GRADUS_GLSLC if that knows a GLSL
+# extension, or else the newer lavapipe's if that does, or else nothing.
+function(gradus_find_glslc_with output extension)
+    set(trial "${GRADUS_TOP_BINARY_DIR}/CMakeFiles/${extension}.comp")
+    file(WRITE "${trial}" "#version 460\n#extension ${extension} : require\nvoid main() {}\n")
+    set(${output} "" PARENT_SCOPE)
+    foreach(glslc IN ITEMS "${GRADUS_GLSLC}" "${GRADUS_LAVAPIPE}/bin/glslc")
+        execute_process(COMMAND "${glslc}" --target-env=vulkan1.3 "${trial}" -o "${trial}.spv"
+            RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+        if(NOT failed)
+            set(${output} "${glslc}" PARENT_SCOPE)
+            return()
+        endif()
+    endforeach()
+endfunction()
+
 # gradus_embed_shaders(<list variable> <file.comp>...) appends C sources to the list. The SPIR-V of
 # kernels/gemm/naive.comp is `gr_spirv_gemm_naive`, and with FAR defined, `gr_spirv_gemm_naive_far`.
 # Includes are looked for in the folders that the variable GRADUS_SHADER_INCLUDES lists.

@@ -30,6 +30,7 @@ struct gpu_job {
     int array_count;
     host_array host[MOST_ARRAYS];
     gr_gpu_array device[MOST_ARRAYS];
+    void *converted[2];
     // Large arrays are poisoned and compared a piece at a time.
     size_t piece_bytes;
     gr_fenced poison;
@@ -155,6 +156,9 @@ static void destroy(gr_job *job) {
     for (int i = 0; i < self->array_count; i++)
         if (self->device[i].buffer)
             self->gpu->release(self->gpu, self->device[i].buffer);
+    for (int i = 0; i < 2; i++)
+        if (self->converted[i])
+            self->gpu->release(self->gpu, self->converted[i]);
     gr_fenced_free(&self->poison);
     gr_free(self->piece);
     gr_free(self);
@@ -198,7 +202,11 @@ static gr_job *start(gpu_job plan, gr_error *error) {
 }
 
 static bool queue_gemm(gpu_job *self, gr_error *error) {
-    return self->gpu->gemm(self->gpu, self->rung, &self->gemm, self->device, error);
+    gr_gpu_array arrays[] = {self->device[0], self->device[1], self->device[2]};
+    for (int i = 0; i < 2; i++)
+        if (self->converted[i])
+            arrays[i] = (gr_gpu_array){self->converted[i], 0};
+    return self->gpu->gemm(self->gpu, self->rung, &self->gemm, arrays, error);
 }
 
 gr_job *gr_gpu_gemm_job(gr_gpu *gpu, int rung, const gr_gemm_problem *problem, gr_error *error) {
@@ -207,7 +215,14 @@ gr_job *gr_gpu_gemm_job(gr_gpu *gpu, int rung, const gr_gemm_problem *problem, g
     plan.host[0] = (host_array){"A", p->m * p->k, p->a, NULL};
     plan.host[1] = (host_array){"B", p->k * p->n, p->b, NULL};
     plan.host[2] = (host_array){"C", p->m * p->n, p->beta == 0 ? NULL : p->c, p->c};
-    return start(plan, error);
+    gpu_job *self = (gpu_job *)start(plan, error);
+    if (self && gpu->convert &&
+        !(gpu->convert(gpu, rung, p, self->device, self->converted, error) &&
+          gpu->synchronize(gpu, error))) {
+        destroy(&self->job);
+        return NULL;
+    }
+    return (gr_job *)self;
 }
 
 static bool queue_reduce(gpu_job *self, gr_error *error) {

@@ -39,6 +39,10 @@ struct gr_gpu {
     // These queue one run of a rung. `arrays` stand for the problem's, in the problem's order.
     bool (*gemm)(gr_gpu *gpu, int rung, const gr_gemm_problem *problem, const gr_gpu_array *arrays,
                  gr_error *error);
+    // Optional. Makes the buffers that `gemm` gets in place of A and B, or leaves them NULL. It
+    // runs once and is not timed. The job releases them.
+    bool (*convert)(gr_gpu *gpu, int rung, const gr_gemm_problem *problem,
+                    const gr_gpu_array *arrays, void *converted[2], gr_error *error);
     bool (*reduce)(gr_gpu *gpu, int rung, const gr_reduce_problem *problem,
                    const gr_gpu_array *arrays, gr_error *error);
 };

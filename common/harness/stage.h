@@ -46,6 +46,14 @@ typedef struct gr_gradient_problem {
     double *result; // g, dg/da, dg/db
 } gr_gradient_problem;
 
+// ---- Numbers that are shorter than f32, to which the inputs of a product are rounded
+
+typedef struct gr_number_format {
+    const char *name;
+    int bits;      // of the significand
+    double finest; // step between two numbers
+} gr_number_format;
+
 // ---- gemm: C = alpha·A·B + beta·C. With beta = 0, C is not read; with alpha = 0, A and B are not.
 
 typedef struct gr_gemm_problem {
@@ -60,6 +68,7 @@ typedef struct gr_rung_info {
     const char *name;     // its one idea: "packing"
     bool yardstick;       // what the ladder is measured against, such as another project's GEMM
     int64_t largest_size; // of m = n = k in the GEMM benchmarks, so slow rungs stay affordable
+    const gr_number_format *inputs; // NULL for f32. It is given only numbers that this holds.
 } gr_rung_info;
 
 // ---- reduce: the sum of an array. This ladder's yardstick copies the array instead, since no
@@ -179,6 +188,7 @@ typedef struct gr_stage {
     // The problem and its parameters are copied.
     gr_trainer *(*start_mlp)(const char *device, const gr_mlp_problem *problem, gr_error *error);
     bool has_adamw;
+    const gr_number_format *mlp_inputs; // NULL for f32
 
     // As for `start_gradient`.
     gr_job *(*start_chain)(const char *device, const gr_chain_problem *problem, gr_error *error);

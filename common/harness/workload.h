@@ -28,9 +28,10 @@ typedef struct gr_workload gr_workload;
 typedef struct gr_case {
     const gr_workload *workload;
     gr_target target;
-    int variant;      // the workload's own: a rung, an optimizer
-    int64_t size;     // the workload's own: a side, a row of its table of shapes
-    const char *rung; // its name, if the workload is a ladder
+    int variant;                    // the workload's own: a rung, an optimizer
+    int64_t size;                   // the workload's own: a side, a row of its table of shapes
+    const char *rung;               // its name, if the workload is a ladder
+    const gr_number_format *inputs; // the rung's
     bool yardstick;
     bool once;      // too slow to repeat: its time is that of the checked run
     double bytes;   // that one run moves, if memory is what bounds it

@@ -40,8 +40,9 @@ GR_API void gr_seed(gr_context *context, uint64_t seed);
 // of those products. Sums, results and parameters stay f32. A context starts at GR_PRECISION_F32.
 GR_API gr_status gr_set_precision(gr_context *context, gr_precision precision);
 
-// How the device's matrix units multiply at the present precision, such as "wgmma". NULL at f32,
-// and if it has none for that precision: then its ordinary path computes the same rounded products.
+// How the device's matrix units multiply at the present precision, such as "coopmat-shared". NULL
+// at f32, and if it has none for that precision: then its ordinary path computes the same rounded
+// products.
 GR_API const char *gr_matrix_units(const gr_context *context);
 
 // A scope owns the tensors made between its beginning and its end, so calls nest and do not leak:

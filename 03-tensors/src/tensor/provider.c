@@ -8,6 +8,11 @@ gr_precision gr_input_precision(const gr_instruction *matmul) {
                               : matmul->matmul.precision;
 }
 
+const char *gr_precision_name(gr_precision precision) {
+    static const char *const names[] = {"f32", "tf32", "bf16", "f16"};
+    return names[precision];
+}
+
 const gr_matmul_provider *gr_provider_for(gr_backend *backend, gr_precision precision) {
     if (precision == GR_PRECISION_F32)
         return NULL;

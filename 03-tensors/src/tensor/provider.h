@@ -17,5 +17,7 @@ extern const gr_matmul_provider *const gr_matmul_providers[];
 // The precision of a matmul's inputs: their own if they are f16 or bf16, or what f32 is rounded to.
 gr_precision gr_input_precision(const gr_instruction *matmul);
 
+const char *gr_precision_name(gr_precision precision); // "bf16"
+
 // NULL if products of that precision take the back end's ordinary path, as f32 always does.
 const gr_matmul_provider *gr_provider_for(gr_backend *backend, gr_precision precision);

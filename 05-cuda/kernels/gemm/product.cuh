@@ -40,6 +40,18 @@ struct output {
             *target = result(row, column, sum, p.beta == 0 ? 0 : *target);
     }
 
+    // Two neighbours in a row, from an even column.
+    __device__ void store_pair(int64_t row, int64_t column, float first, float second) const {
+        if (!p.c_takes_vectors) {
+            store(row, column, first);
+            store(row, column + 1, second);
+        } else if (row < p.m && column < p.n) {
+            float2 *target = (float2 *)(c + row * p.c_row_stride + column);
+            float2 old = p.beta == 0 ? float2{} : *target;
+            *target = {result(row, column, first, old.x), result(row, column + 1, second, old.y)};
+        }
+    }
+
     // Four neighbours in a row, where p.c_takes_vectors.
     __device__ void store_vector(int64_t row, int64_t column, const float *sums) const {
         if (row >= p.m || column >= p.n)

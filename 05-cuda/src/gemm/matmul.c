@@ -3,7 +3,7 @@
 
 #include "cuda/plan.h"
 
-bool gr_cuda_matmul(gr_cuda_device *device, const gr_instruction *work, gr_error *error) {
+gr_cuda_product gr_cuda_product_of(const gr_instruction *work) {
     const gr_view *a = &work->in[0], *b = &work->in[1], *c = &work->out;
     int rows = c->shape.rank - 2, columns = rows + 1;
     gr_cuda_product p = {
@@ -28,5 +28,10 @@ bool gr_cuda_matmul(gr_cuda_device *device, const gr_instruction *work, gr_error
         p.b.batch_strides[place] = b->strides[axis];
         p.c_batch_strides[place] = c->strides[axis];
     }
-    return gr_cuda_multiply(device, p, a->dtype, work->matmul.precision, GR_CUDA_BEST_PATH, error);
+    return p;
+}
+
+bool gr_cuda_matmul(gr_cuda_device *device, const gr_instruction *work, gr_error *error) {
+    return gr_cuda_multiply(device, gr_cuda_product_of(work), work->in[0].dtype,
+                            work->matmul.precision, GR_CUDA_BEST_PATH, error);
 }

@@ -46,6 +46,14 @@ static bool has_vectors(uint64_t start, int64_t length, int64_t stride, int64_t 
     return aligned;
 }
 
+gr_cuda_product gr_cuda_orient(gr_cuda_product p, bool transpose) {
+    if (transpose)
+        p = transposed(p);
+    p.c_takes_vectors =
+        has_vectors(p.c, p.n, p.c_column_stride, p.c_row_stride, &p.batch, p.c_batch_strides);
+    return p;
+}
+
 static bool can_read_vectors(const gr_cuda_product *p, const gr_cuda_operand *x, int64_t lines) {
     if (x->depth_stride == 1)
         return has_vectors(x->start, p->k, 1, x->line_stride, &p->batch, x->batch_strides);
@@ -122,10 +130,7 @@ bool gr_cuda_multiply(gr_cuda_device *device, gr_cuda_product p, gr_dtype dtype,
     if (p.k > INT32_MAX)
         return gr_fail(error, GR_UNSUPPORTED, "%s multiplies inner sizes below 2^31", device->name);
     bool skinny = path == GR_CUDA_BEST_PATH && (p.m <= GR_SKINNY_ROWS || p.n <= GR_SKINNY_ROWS);
-    if (skinny ? p.n < p.m : p.c_row_stride < p.c_column_stride)
-        p = transposed(p);
-    p.c_takes_vectors =
-        has_vectors(p.c, p.n, p.c_column_stride, p.c_row_stride, &p.batch, p.c_batch_strides);
+    p = gr_cuda_orient(p, skinny ? p.n < p.m : p.c_row_stride < p.c_column_stride);
 
     gr_cuda_operand *operands[] = {&p.a, &p.b};
     const int64_t lines[] = {p.m, p.n};

@@ -16,5 +16,9 @@ typedef enum gr_cuda_path {
 bool gr_cuda_multiply(gr_cuda_device *device, gr_cuda_product product, gr_dtype dtype,
                       gr_precision precision, gr_cuda_path path, gr_error *error);
 
+// Sets `c_takes_vectors`, having first turned the product into Cᵀ = Bᵀ·Aᵀ if asked.
+gr_cuda_product gr_cuda_orient(gr_cuda_product product, bool transpose);
+
 // The back end's matmul instruction, with an f32 output.
+gr_cuda_product gr_cuda_product_of(const gr_instruction *instruction);
 bool gr_cuda_matmul(gr_cuda_device *device, const gr_instruction *instruction, gr_error *error);

@@ -19,7 +19,7 @@ const gr_cuda_gemm_rung gr_cuda_gemm_ladder[] = {
 };
 const int gr_cuda_gemm_ladder_length = sizeof gr_cuda_gemm_ladder / sizeof *gr_cuda_gemm_ladder;
 
-static gr_cuda_product as_product(const gr_cuda_gemm *p) {
+gr_cuda_product gr_cuda_dense_product(const gr_cuda_gemm *p) {
     return (gr_cuda_product){.m = p->m,
                              .n = p->n,
                              .k = p->k,
@@ -40,8 +40,8 @@ bool gr_cuda_run_gemm_rung(gr_cuda_device *device, const gr_cuda_gemm_rung *rung
     if (problem.alpha == 0) // then A and B are not read, and a NaN in them does no harm
         problem.k = 0;
     if (!rung->kernel.ptx)
-        return gr_cuda_multiply(device, as_product(&problem), GR_F32, GR_PRECISION_F32, rung->path,
-                                error);
+        return gr_cuda_multiply(device, gr_cuda_dense_product(&problem), GR_F32, GR_PRECISION_F32,
+                                rung->path, error);
 
     int64_t tiles =
         gr_divide_up(problem.m, rung->tile_side) * gr_divide_up(problem.n, rung->tile_side);

@@ -14,6 +14,8 @@ typedef struct gr_cuda_gemm_rung {
 extern const gr_cuda_gemm_rung gr_cuda_gemm_ladder[];
 extern const int gr_cuda_gemm_ladder_length;
 
+gr_cuda_product gr_cuda_dense_product(const gr_cuda_gemm *problem);
+
 // Queues the product, for any sizes, alpha and beta.
 bool gr_cuda_run_gemm_rung(gr_cuda_device *device, const gr_cuda_gemm_rung *rung,
                            gr_cuda_gemm problem, gr_error *error);

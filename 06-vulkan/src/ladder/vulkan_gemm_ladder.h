@@ -21,5 +21,8 @@ typedef struct gr_vulkan_gemm {
     size_t offsets[3];            // in bytes
 } gr_vulkan_gemm;
 
+bool gr_vulkan_dense_product(const gr_vulkan_gemm *problem, gr_vulkan_product *product,
+                             gr_error *error);
+
 bool gr_vulkan_run_gemm_rung(gr_vulkan_device *device, const gr_vulkan_gemm_rung *rung,
                              const gr_vulkan_gemm *problem, gr_error *error);

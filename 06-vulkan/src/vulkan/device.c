@@ -39,6 +39,8 @@ static void read_limits(gr_vulkan_state *state, int number) {
         device->most_threads = limits->maxComputeWorkGroupSize[0];
     device->shared_bytes = limits->maxComputeSharedMemorySize;
     device->subgroup_size = state->physical.subgroup_size;
+    device->shape_count = state->physical.shape_count;
+    memcpy(device->shapes, state->physical.shapes, sizeof device->shapes);
 
     // These kinds share the host's memory.
     state->settings.direct = description->kind == GR_VULKAN_INTEGRATED || device->emulated;
@@ -56,13 +58,14 @@ static bool create_device(gr_vulkan_state *state, gr_error *error) {
                                      .queueFamilyIndex = state->physical.queue_family,
                                      .queueCount = 1,
                                      .pQueuePriorities = &priority};
-    const char *extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
+    const char *extensions[] = {VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME, GR_VULKAN_MATRIX_EXTENSION};
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .pNext = gr_vulkan_chain(&state->physical.features),
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = 1,
-                               .ppEnabledExtensionNames = &extension};
+                               .enabledExtensionCount =
+                                   state->physical.features.matrix.type ? 2 : 1,
+                               .ppEnabledExtensionNames = extensions};
     VkDevice handle;
     if (!gr_vulkan_ok(state->vk->CreateDevice(state->physical.handle, &info, NULL, &handle),
                       "open the device", error))

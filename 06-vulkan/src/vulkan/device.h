@@ -53,6 +53,13 @@ typedef struct gr_vulkan_counts {
     int64_t objects;  // Vulkan objects created
 } gr_vulkan_counts;
 
+// A subgroup can multiply m × k by k × n in f16, and add up in f32.
+typedef struct gr_vulkan_shape {
+    uint32_t m, n, k;
+} gr_vulkan_shape;
+
+enum { GR_VULKAN_MOST_SHAPES = 8 };
+
 typedef struct gr_vulkan_device {
     char name[32];   // "vulkan:0"
     char model[96];  // "AMD Radeon RX 7800 XT"
@@ -63,6 +70,8 @@ typedef struct gr_vulkan_device {
     int64_t most_threads; // in a workgroup
     int64_t shared_bytes; // likewise
     int64_t subgroup_size;
+    gr_vulkan_shape shapes[GR_VULKAN_MOST_SHAPES]; // of its matrix units
+    int shape_count;
     // How many loop iterations one thread may run, all its loops together. Some drivers cut loops
     // off without a word, so this is measured. INT64_MAX where they do not.
     int64_t most_iterations;
@@ -123,7 +132,8 @@ typedef struct gr_vulkan_work {
     const gr_vulkan_shader *shader;
     uint32_t
         constants[GR_VULKAN_CONSTANTS]; // specialization constants, by id; each set is a pipeline
-    int64_t groups;                     // any number below 2³², whatever the device's limit
+    bool whole_subgroups; // each has `subgroup_size` threads; only on a device with shapes
+    int64_t groups;       // any number below 2³², whatever the device's limit
     gr_vulkan_array arrays[GR_VULKAN_ARRAYS];
     const void *arguments; // copied, for the shader's ARGUMENTS block
     size_t argument_bytes;

@@ -15,6 +15,7 @@ VkPhysicalDeviceFeatures2 *gr_vulkan_chain(gr_vulkan_features *features) {
     features->v10.pNext = &features->v11;
     features->v11.pNext = &features->v12;
     features->v12.pNext = &features->v13;
+    features->v13.pNext = features->matrix.type ? &features->matrix : NULL;
     return &features->v10;
 }
 
@@ -55,6 +56,21 @@ static bool has_extension(const gr_vulkan_functions *vk, VkPhysicalDevice device
     return found;
 }
 
+// The shaders that use matrix units also need the memory model, and subgroups of a known size.
+static void choose_matrix_units(const gr_vulkan_instance *instance, gr_vulkan_physical *device) {
+    if (!has_extension(&instance->vk, device->handle, GR_VULKAN_MATRIX_EXTENSION))
+        return;
+    gr_vulkan_features offered = {.matrix.type = GR_VULKAN_MATRIX_FEATURES};
+    instance->vk.GetPhysicalDeviceFeatures2(device->handle, gr_vulkan_chain(&offered));
+    if (offered.matrix.matrices && offered.v12.shaderFloat16 && WANT(v12, vulkanMemoryModel) &&
+        WANT(v13, subgroupSizeControl) && WANT(v13, computeFullSubgroups)) {
+        WANT(v12, vulkanMemoryModelDeviceScope);
+        device->features.matrix =
+            (gr_vulkan_matrix_features){GR_VULKAN_MATRIX_FEATURES, .matrices = true};
+        device->shape_count = gr_vulkan_list_shapes(instance, device->handle, device->shapes);
+    }
+}
+
 static bool choose_queue(const gr_vulkan_functions *vk, gr_vulkan_physical *device) {
     VkQueueFamilyProperties families[16];
     uint32_t count = sizeof families / sizeof *families;
@@ -70,7 +86,8 @@ static bool choose_queue(const gr_vulkan_functions *vk, gr_vulkan_physical *devi
 }
 
 // Only a device of version 1.3 may be asked these.
-static void read_details(const gr_vulkan_functions *vk, gr_vulkan_physical *device) {
+static void read_details(const gr_vulkan_instance *instance, gr_vulkan_physical *device) {
+    const gr_vulkan_functions *vk = &instance->vk;
     VkPhysicalDeviceVulkan13Properties v13 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
     VkPhysicalDeviceVulkan12Properties v12 = {
@@ -91,6 +108,8 @@ static void read_details(const gr_vulkan_functions *vk, gr_vulkan_physical *devi
                                      : v13.maxBufferSize;
 
     choose_features(vk, device);
+    if (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT)
+        choose_matrix_units(instance, device);
     require(device, v12.shaderSignedZeroInfNanPreserveFloat32,
             "shaderSignedZeroInfNanPreserveFloat32");
     require(device, v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT,
@@ -113,9 +132,9 @@ static gr_vulkan_kind kind_of(VkPhysicalDeviceType type) {
     }
 }
 
-static void examine(const gr_vulkan_functions *vk, gr_vulkan_physical *device) {
+static void examine(const gr_vulkan_instance *instance, gr_vulkan_physical *device) {
     VkPhysicalDeviceProperties properties;
-    vk->GetPhysicalDeviceProperties(device->handle, &properties);
+    instance->vk.GetPhysicalDeviceProperties(device->handle, &properties);
     gr_vulkan_description *description = &device->description;
     description->kind = kind_of(properties.deviceType);
     snprintf(description->model, sizeof description->model, "%.95s", properties.deviceName);
@@ -128,7 +147,7 @@ static void examine(const gr_vulkan_functions *vk, gr_vulkan_physical *device) {
 
     require(device, properties.apiVersion >= VK_API_VERSION_1_3, "Vulkan 1.3");
     if (!description->lacks)
-        read_details(vk, device);
+        read_details(instance, device);
 }
 
 // The loader's own order changes from run to run, and "vulkan:1" must not.
@@ -163,7 +182,7 @@ gr_vulkan_physical *gr_vulkan_list(gr_vulkan_instance *instance, int *count, gr_
     }
     for (uint32_t i = 0; i < found; i++) {
         devices[i].handle = handles[i];
-        examine(&instance->vk, &devices[i]);
+        examine(instance, &devices[i]);
     }
     qsort(devices, found, sizeof *devices, compare);
     *count = (int)found;

@@ -59,7 +59,7 @@ void gr_vulkan_close_pipelines(gr_vulkan_state *state) {
 }
 
 static bool compile(gr_vulkan_state *state, gr_vulkan_pipeline *pipeline, size_t spirv_bytes,
-                    gr_error *error) {
+                    bool whole_subgroups, gr_error *error) {
     const gr_vulkan_functions *vk = state->vk;
     VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = spirv_bytes,
@@ -82,6 +82,13 @@ static bool compile(gr_vulkan_state *state, gr_vulkan_pipeline *pipeline, size_t
                   .pName = "main",
                   .pSpecializationInfo = &constants},
         .layout = state->pipelines.layout};
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize = state->physical.subgroup_size};
+    if (whole_subgroups) {
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+        info.stage.pNext = &subgroups;
+    }
     VkResult result = vk->CreateComputePipelines(state->handle, VK_NULL_HANDLE, 1, &info, NULL,
                                                  &pipeline->handle);
     vk->DestroyShaderModule(state->handle, module, NULL);
@@ -111,7 +118,7 @@ VkPipeline gr_vulkan_pipeline_for(gr_vulkan_state *state, const gr_vulkan_work *
     }
     *pipeline = (gr_vulkan_pipeline){.spirv = spirv, .next = *bucket};
     memcpy(pipeline->constants, work->constants, sizeof work->constants);
-    if (!compile(state, pipeline, *work->shader->bytes[far], error)) {
+    if (!compile(state, pipeline, *work->shader->bytes[far], work->whole_subgroups, error)) {
         gr_error_prefix(error, "%s", work->shader->name);
         gr_free(pipeline);
         return VK_NULL_HANDLE;

@@ -13,8 +13,7 @@ bool gr_vulkan_size_product(gr_vulkan_product *product, int64_t m, int64_t n, in
     return true;
 }
 
-// The bytes of A, B or C, from its first element to its last.
-static gr_vulkan_array array_of(const gr_vulkan_product *product, int which) {
+gr_vulkan_array gr_vulkan_matrix_bytes(const gr_vulkan_product *product, int which) {
     const gr_vulkan_product_arguments *p = &product->p;
     const gr_vulkan_layout *layout = &p->layouts[which];
     uint64_t lines = which == 1 ? p->n : p->m, depth = which == 2 ? p->n : p->k;
@@ -45,7 +44,7 @@ bool gr_vulkan_run_gemm(gr_vulkan_device *device, const gr_vulkan_gemm_shader *s
     do {
         p->k = (uint32_t)(left < longest ? left : longest);
         for (int i = 0; i < 3; i++)
-            work.arrays[i] = array_of(&product, i);
+            work.arrays[i] = gr_vulkan_matrix_bytes(&product, i);
         if (!gr_vulkan_dispatch(device, &work, error))
             return false;
         for (int i = 0; i < 2; i++)

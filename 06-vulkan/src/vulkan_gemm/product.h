@@ -36,6 +36,9 @@ typedef struct gr_vulkan_gemm_shader {
 bool gr_vulkan_size_product(gr_vulkan_product *product, int64_t m, int64_t n, int64_t k,
                             gr_error *error);
 
+// The bytes of A, B or C, from its first element to its last.
+gr_vulkan_array gr_vulkan_matrix_bytes(const gr_vulkan_product *product, int which);
+
 // Records the product, in as many pieces along k as the device's loops need. C is not empty.
 bool gr_vulkan_run_gemm(gr_vulkan_device *device, const gr_vulkan_gemm_shader *shader,
                         gr_vulkan_product product, gr_error *error);
@@ -52,4 +55,6 @@ bool gr_vulkan_multiply(gr_vulkan_device *device, gr_vulkan_product product, gr_
                         gr_error *error);
 
 // The back end's matmul instruction, with an f32 output. A view's buffer is a gr_vulkan_buffer.
+bool gr_vulkan_product_of(const gr_instruction *instruction, gr_vulkan_product *product,
+                          gr_error *error);
 bool gr_vulkan_matmul(gr_vulkan_device *device, const gr_instruction *instruction, gr_error *error);

@@ -11,7 +11,7 @@
 
 enum { COUNT = 256, BYTES = COUNT * sizeof(int) };
 
-extern const unsigned char fault_kernels[];
+extern const unsigned char fault_kernels[], async_fault_kernels[];
 
 static CUmodule module;
 static CUdeviceptr a, b;
@@ -60,11 +60,11 @@ static const char *finish(CUresult expected) {
     return report;
 }
 
-// The line of faults.cu whose comment is the name and the suffix, or 0.
-static int line_of(const char *name, const char *suffix) {
+// The line of the file whose comment is the name and the suffix, or 0.
+static int line_of(const char *path, const char *name, const char *suffix) {
     char comment[64], text[256];
     snprintf(comment, sizeof comment, "// %s%s\n", name, suffix);
-    FILE *file = fopen(GR_SOURCE_DIR "/tests/faults.cu", "r");
+    FILE *file = fopen(path, "r");
     assert_non_null(file);
     int found = 0;
     for (int line = 1; fgets(text, sizeof text, file); line++)
@@ -109,6 +109,33 @@ static planted_kernel kernels[] = {
     {"asserted", 1, 8, "assert", 0, 7, "threadIdx.x + planted < 8"},
 };
 
+static planted_kernel async_kernels[] = {
+    {"copy_not_awaited", 1, 1, "race", 0, 0, "an asynchronous write"},
+    {"copy_not_committed", 1, 1, "race", 0, 0, "an asynchronous write"},
+    {"latest_group_spared", 1, 1, "race", 0, 0, "read at offset 4 of shared"},
+    {"another_threads_copy", 1, 64, "race", 0, 33, "a write by thread (32,0,0)"},
+    {"box_not_awaited", 1, 64, "race", 0, 32, "an asynchronous write"},
+    {"one_warp_waits", 1, 64, "race", 0, 0, "a write by thread (32,0,0)"},
+    {"too_many_bytes_expected", 1, 1, "barrier", 0, 0, "0 arrivals and 16 bytes"},
+    {"box_still_being_stored", 1, 1, "race", 0, 0, "an asynchronous read"},
+    {"product_not_awaited", 1, 128, "race", 0, 96, "a result of the wgmma"},
+    {"operand_overwritten", 1, 128, "race", 0, 64, "an asynchronous read"},
+    {"product_not_fenced", 1, 128, "race", 0, 96, "wgmma.fence"},
+    {"fragment_misaligned", 1, 32, "misaligned", 0, 0, "starts 16 past"},
+    {"fragment_of_half_a_warp", 1, 32, "barrier", 0, 0, "all 32 threads"},
+};
+
+static void start_async(void) {
+    start();
+    OK(cuModuleLoadData(&module, async_fault_kernels));
+    _Alignas(128) CUtensorMap map;
+    void *array = (void *)(uintptr_t)a; // NOLINT(performance-no-int-to-ptr): the API's way
+    OK(cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_INT32, 2, array, (cuuint64_t[]){32, 8},
+                              (cuuint64_t[]){128}, (cuuint32_t[]){32, 8}, (cuuint32_t[]){1, 1}, 0,
+                              0, 0, 0));
+    OK(cuMemcpyHtoD(b + BYTES - sizeof map, &map, sizeof map));
+}
+
 static CUresult result_of(const char *kind) {
     if (strcmp(kind, "out of bounds") == 0)
         return CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -119,13 +146,12 @@ static CUresult result_of(const char *kind) {
     return strcmp(kind, "unsupported") ? CUDA_ERROR_LAUNCH_FAILED : CUDA_ERROR_ILLEGAL_INSTRUCTION;
 }
 
-static void test_kernel(void **state) {
-    const planted_kernel *k = *state;
-    start();
+static void check_kernel(const planted_kernel *k, void (*begin)(void), const char *path) {
+    begin();
     launch(k->name, k->blocks, k->threads, NULL, a, b, 0);
     finish(CUDA_SUCCESS);
 
-    start();
+    begin();
     launch(k->name, k->blocks, k->threads, NULL, a, b, 1);
     const char *report = finish(result_of(k->kind));
     char part[160];
@@ -133,13 +159,21 @@ static void test_kernel(void **state) {
              k->kind, k->name, k->block, k->thread);
     assert_contains(report, part);
     assert_contains(report, k->detail);
-    snprintf(part, sizeof part, "faults.cu:%d\n", line_of(k->name, ""));
+    snprintf(part, sizeof part, "faults.cu:%d\n", line_of(path, k->name, ""));
     assert_contains(report, part);
-    int earlier = line_of(k->name, ", earlier");
+    int earlier = line_of(path, k->name, ", earlier");
     if (earlier) {
-        snprintf(part, sizeof part, "faults.cu:%d, with no", earlier);
+        snprintf(part, sizeof part, "faults.cu:%d, w", earlier);
         assert_contains(report, part);
     }
+}
+
+static void test_kernel(void **state) {
+    check_kernel(*state, start, GR_SOURCE_DIR "/tests/faults.cu");
+}
+
+static void test_async_kernel(void **state) {
+    check_kernel(*state, start_async, GR_SOURCE_DIR "/tests/async_faults.cu");
 }
 
 static void use_after_free(bool planted) {
@@ -282,9 +316,13 @@ static void test_program(void **state) {
 int main(void) {
     if (cuInit(0) != CUDA_SUCCESS)
         return 1;
-    struct CMUnitTest tests[GR_COUNT(kernels) + GR_COUNT(programs)], *next = tests;
+    struct CMUnitTest tests[GR_COUNT(kernels) + GR_COUNT(async_kernels) + GR_COUNT(programs)],
+        *next = tests;
     for (size_t i = 0; i < GR_COUNT(kernels); i++)
         *next++ = (struct CMUnitTest){kernels[i].name, test_kernel, .initial_state = &kernels[i]};
+    for (size_t i = 0; i < GR_COUNT(async_kernels); i++)
+        *next++ = (struct CMUnitTest){async_kernels[i].name, test_async_kernel,
+                                      .initial_state = &async_kernels[i]};
     for (size_t i = 0; i < GR_COUNT(programs); i++)
         *next++ =
             (struct CMUnitTest){programs[i].name, test_program, .initial_state = &programs[i]};

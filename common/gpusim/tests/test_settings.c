@@ -58,6 +58,7 @@ static void test_bad_values(void **state) {
         {"GPUSIM_ARCH", "sm_90"},          {"GPUSIM_MEMORY", "0"},
         {"GPUSIM_MEMORY", "1.5G"},         {"GPUSIM_MEMORY", "17179869185G"},
         {"GPUSIM_DRIVER_VERSION", "12.4"}, {"GPUSIM_COUNTERS", "yes"},
+        {"GPUSIM_WMMA_LAYOUT", "2"},
     };
     for (size_t i = 0; i < GR_COUNT(cases); i++) {
         const char *printed = run_with(cases[i][0], cases[i][1], refused);

@@ -13,6 +13,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_STEPS = 200, INTERVALS = 10 };
 
@@ -169,14 +170,25 @@ static bool stress_target(FILE *out, const gr_target *target, double seconds, gr
     return ok || gr_error_prefix(error, "%s on %s", target->stage->chapter, target->device.name);
 }
 
+static bool can_be_stressed(const gr_target *target) {
+    return gr_gemm_workload.offered(target->stage) && gr_mlp_workload.offered(target->stage) &&
+           target->stage->rung(target->device.name, 0, &(gr_rung_info){0});
+}
+
+static bool is_last_that_can_be(const gr_suite *suite, const gr_target *target) {
+    for (const gr_target *later = target + 1; later < suite->targets + suite->target_count; later++)
+        if (strcmp(later->device.name, target->device.name) == 0 && can_be_stressed(later))
+            return false;
+    return can_be_stressed(target);
+}
+
 bool gr_stress(FILE *out, const gr_suite *suite, double seconds, gr_error *error) {
     bool any = false;
     for (int emulated = 0; emulated <= 1 && !any; emulated++)
         for (size_t i = 0; i < suite->target_count; i++) {
             const gr_target *target = &suite->targets[i];
             if (!(suite->device ? gr_suite_wants(suite, target) : target->device.gpu) ||
-                target->device.emulated != emulated || !gr_suite_is_last_on_device(suite, target) ||
-                !gr_gemm_workload.offered(target->stage) || !gr_mlp_workload.offered(target->stage))
+                target->device.emulated != emulated || !is_last_that_can_be(suite, target))
                 continue;
             if (!stress_target(out, target, seconds, error))
                 return false;

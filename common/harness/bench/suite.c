@@ -179,7 +179,7 @@ const gr_case *gr_suite_yardstick(const gr_suite *suite, const gr_case *item) {
     bool has_own = false;
     for (size_t i = 0; item->rung && i < suite->cases.count; i++) {
         const gr_case *other = &suite->cases.items[i];
-        if (!other->yardstick || other->workload != item->workload)
+        if (!other->yardstick || other->workload != item->workload || other->inputs != item->inputs)
             continue;
         bool own = gr_case_is_on(other, item->workload, &item->target);
         has_own = has_own || own;
@@ -198,7 +198,8 @@ double gr_suite_share(const gr_suite *suite, const gr_case *item) {
     for (size_t i = 0; yardstick && i < suite->cases.count; i++) {
         const gr_case *other = &suite->cases.items[i];
         if (other->yardstick && gr_case_is_on(other, item->workload, &yardstick->target) &&
-            other->size == item->size && gr_suite_rate(suite, other) > 0)
+            other->size == item->size && other->inputs == item->inputs &&
+            gr_suite_rate(suite, other) > 0)
             return gr_suite_rate(suite, item) / gr_suite_rate(suite, other);
     }
     return 0;

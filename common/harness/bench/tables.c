@@ -65,7 +65,7 @@ static int64_t size_below(const ladder *self, int64_t limit) {
 
 static void print_counters(FILE *out, const ladder *self) {
     int64_t size = size_below(self, INT64_MAX);
-    fprintf(out, "\n%s of size %" PRId64 ", %s on %s (emulated: counts, not times)\n%-16s",
+    fprintf(out, "\n%s of size %" PRId64 ", %s on %s (emulated: counts, not times)\n%-20s",
             self->workload->name, size, self->target->stage->chapter, self->target->device.name,
             "rung");
     for (int i = 0; i < GR_COUNTERS; i++)
@@ -73,7 +73,7 @@ static void print_counters(FILE *out, const ladder *self) {
     for (const gr_case *item = NULL; (item = next_case(self, item));) {
         if (item->size != size || item->yardstick)
             continue;
-        fprintf(out, "\n%-16s", item->rung);
+        fprintf(out, "\n%-20s", item->rung);
         for (int i = 0; i < GR_COUNTERS; i++)
             fprintf(out, "  %*" PRIu64, snprintf(NULL, 0, "%12s", gr_counter_names[i]),
                     gr_suite_result(self->suite, item)->counters[i]);
@@ -105,17 +105,19 @@ static void print_rates(FILE *out, const ladder *self) {
     fprintf(out, "\n%s, %s on %s: %s, %s%s", self->workload->name, self->target->stage->chapter,
             self->target->device.name, next_case(self, NULL)->bytes > 0 ? "GB/s" : "GFLOP/s",
             yardstick ? "and the share of " : "with no yardstick",
-            yardstick ? yardstick->rung : "");
+            !yardstick          ? ""
+            : yardstick->inputs ? "the yardstick at each precision"
+                                : yardstick->rung);
     if (yardstick && !gr_case_is_on(yardstick, self->workload, self->target))
         fprintf(out, " (%s on %s)", yardstick->target.stage->chapter,
                 yardstick->target.device.name);
-    fprintf(out, "\n%-16s", "rung");
+    fprintf(out, "\n%-20s", "rung");
     for (int i = columns - 1; i >= 0; i--)
         fprintf(out, " %9" PRId64 " %6s", sizes[i], "");
     for (int rung = 0; rung <= last_rung; rung++) {
         const gr_case *any = find_case(self, rung, ANY);
         if (any)
-            fprintf(out, "\n%-16s", any->rung);
+            fprintf(out, "\n%-20s", any->rung);
         for (int i = columns - 1; any && i >= 0; i--)
             print_rate(out, self->suite, find_case(self, rung, sizes[i]));
     }
@@ -169,7 +171,8 @@ static void print_duel(FILE *out, const gr_suite *suite) {
         complete = print_duel_row(out, suite, cpu, row) && complete;
     for (size_t i = 0; i < suite->target_count; i++) {
         const gr_target *target = &suite->targets[i];
-        if (gr_target_is_real_gpu(target) && gr_suite_wants(suite, target)) {
+        if (gr_target_is_real_gpu(target) && gr_suite_wants(suite, target) &&
+            !target->stage->mlp_inputs) {
             print_duel_row(out, suite, target, FASTEST_RUNG);
             print_duel_row(out, suite, target, WITH_TRANSFERS);
             any_gpu = true;

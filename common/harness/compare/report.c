@@ -41,6 +41,8 @@ static void print_figures(FILE *out, const gr_row *row) {
         fprintf(out, " %8.*fx", row->speedup < 10 ? 2 : 1, row->speedup);
     if (!row->loss_count)
         fprintf(out, "  (%s workload)", row->workload->name);
+    else if (row->target.stage->mlp_inputs)
+        fprintf(out, "  (%s inputs)", row->target.stage->mlp_inputs->name);
 }
 
 void gr_print_row(FILE *out, const gr_row *row) {
@@ -64,6 +66,13 @@ static void number_member(FILE *out, const char *key, double value) {
     gr_json_number(out, value);
 }
 
+static void precision_member(FILE *out, const gr_stage *stage) {
+    text_member(out, "precision",
+                !stage              ? NULL
+                : stage->mlp_inputs ? stage->mlp_inputs->name
+                                    : "f32");
+}
+
 static void write_row(FILE *out, const gr_row *row) {
     fputs("{\"chapter\": ", out);
     gr_json_string(out, row->chapter);
@@ -73,6 +82,7 @@ static void write_row(FILE *out, const gr_row *row) {
         text_member(out, "reason", row->why.message);
     fprintf(out, ", \"emulated\": %s", row->target.device.emulated ? "true" : "false");
     text_member(out, "workload", row->workload ? row->workload->name : NULL);
+    precision_member(out, row->target.stage);
     if (!isnan(row->value))
         number_member(out, "value", row->value);
     fputs(", \"losses\": [", out);
@@ -91,6 +101,7 @@ static void write_training(FILE *out, const gr_training *training) {
     fputs("{\"chapter\": ", out);
     gr_json_string(out, training->target.stage->chapter);
     text_member(out, "device", training->target.device.name);
+    precision_member(out, training->target.stage);
     text_member(out, "optimizer", training->optimizer);
     fputs(", \"epoch_seconds\": [", out);
     for (int i = 0; i < training->epochs; i++) {

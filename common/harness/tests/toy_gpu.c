@@ -117,8 +117,8 @@ static bool reduce(gr_gpu *gpu, int rung, const gr_reduce_problem *problem,
     return true;
 }
 
-static gr_gpu gpu = {allocate,    release,    upload,        download, synchronize,
-                     start_clock, stop_clock, read_counters, gemm,     reduce};
+static gr_gpu gpu = {allocate,   release,       upload, download, synchronize, start_clock,
+                     stop_clock, read_counters, gemm,   NULL,     reduce};
 
 static int devices(gr_stage_device *list) {
     list[0] = (gr_stage_device){
@@ -132,7 +132,7 @@ static int devices(gr_stage_device *list) {
 
 static bool describe_rung(const char *device, int index, gr_rung_info *info) {
     (void)device;
-    *info = (gr_rung_info){index == YARDSTICK ? "peer" : "loop", index == YARDSTICK, 512};
+    *info = (gr_rung_info){index == YARDSTICK ? "peer" : "loop", index == YARDSTICK, 512, NULL};
     return index <= YARDSTICK;
 }
 

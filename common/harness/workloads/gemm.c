@@ -7,7 +7,9 @@
 #include "harness/check.h"
 #include "harness/workloads/gemm_reference.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -64,15 +66,30 @@ static void destroy(gr_job *job) {
     gr_free(self);
 }
 
+// Cuts numbers below 1 down to what the format holds. Then only the sums are rounded, and the
+// tolerance of f32 serves for every rung.
+static void shorten(float *values, int64_t count, const gr_number_format *format) {
+    double least = ldexp(format->finest, format->bits);
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits;
+        float value = fabsf(values[i]) < least ? 0 : values[i];
+        memcpy(&bits, &value, sizeof bits);
+        bits &= UINT32_MAX << (FLT_MANT_DIG - format->bits);
+        memcpy(&values[i], &bits, sizeof bits);
+    }
+}
+
 // A matrix that a factor of 0 leaves unread stays poisoned.
-static float *make_matrix(matrix *self, int64_t count, float factor, bool skewed, gr_random *random,
-                          gr_error *error) {
+static float *make_matrix(matrix *self, int64_t count, float factor, const gr_number_format *format,
+                          bool skewed, gr_random *random, gr_error *error) {
     float *values = gr_fenced_alloc(&self->array, count, sizeof *values, skewed, error);
     self->before = gr_check_alloc(count, sizeof *values, error);
     if (!values || !self->before)
         return NULL;
     if (factor != 0)
         gr_random_fill(random, values, (size_t)count, -1, 1);
+    if (factor != 0 && format)
+        shorten(values, count, format);
     memcpy(self->before, values, self->array.bytes);
     return values;
 }
@@ -99,12 +116,14 @@ gr_job *gr_checked_gemm(const gr_target *target, int rung, const gr_gemm_shape *
     if (!self)
         return NULL;
     self->job = (gr_job){.run = run, .destroy = destroy};
+    gr_rung_info info = {0};
+    target->stage->rung(target->device.name, rung, &info);
     gr_random random = {2};
     gr_gemm_problem p = {
         .m = shape->m, .n = shape->n, .k = shape->k, .alpha = shape->alpha, .beta = shape->beta};
-    p.a = make_matrix(&self->a, p.m * p.k, p.alpha, shape->skewed, &random, error);
-    p.b = make_matrix(&self->b, p.k * p.n, p.alpha, shape->skewed, &random, error);
-    p.c = make_matrix(&self->c, p.m * p.n, p.beta, shape->skewed, &random, error);
+    p.a = make_matrix(&self->a, p.m * p.k, p.alpha, info.inputs, shape->skewed, &random, error);
+    p.b = make_matrix(&self->b, p.k * p.n, p.alpha, info.inputs, shape->skewed, &random, error);
+    p.c = make_matrix(&self->c, p.m * p.n, p.beta, NULL, shape->skewed, &random, error);
     if (p.a && p.b && p.c)
         self->inner = target->stage->start_gemm(target->device.name, rung, &p, error);
     bool ok = self->inner && run_and_check(self, &p, max_error, error);
@@ -195,6 +214,7 @@ gr_case gr_gemm_case(const gr_target *target, int rung, int64_t size) {
                     .size = size,
                     .rung = info.name,
                     .yardstick = info.yardstick,
+                    .inputs = info.inputs,
                     .flops = 2 * (double)(size * size * size)};
     snprintf(item.name, sizeof item.name, "/%s/%" PRId64, info.name, size);
     return item;
@@ -212,13 +232,20 @@ static bool test(const gr_target *target, gr_error *error) {
     return true;
 }
 
+// A ladder with a rung for each precision would take minutes at every size.
+static bool is_worth_timing(const gr_target *target, const gr_rung_info *info, int64_t size) {
+    return !info->inputs || target->device.emulated || size == SMALLEST_SIZE || size == 1024 ||
+           size >= 4096;
+}
+
 static bool list(const gr_target *target, gr_cases *cases, gr_error *error) {
     gr_rung_info info = {0};
     for (int rung = 0; target->stage->rung(target->device.name, rung, &info); rung++) {
         // Every rung runs at the smallest size, where the whole course can be compared.
         int64_t size = SMALLEST_SIZE;
         do {
-            if (!gr_cases_add(cases, gr_gemm_case(target, rung, size), error))
+            if (is_worth_timing(target, &info, size) &&
+                !gr_cases_add(cases, gr_gemm_case(target, rung, size), error))
                 return false;
             size *= 2;
         } while (size <= largest_size(target, &info));

@@ -10,7 +10,8 @@
 #include <math.h>
 
 // The bound on a loss assumes that all errors in a wide layer point one way. This share of the loss
-// caps it, so that two stages that pass at a loss near ln 10 agree within 1e-5.
+// caps it, so that two stages that pass at a loss near ln 10 agree within 1e-5. With
+// shorter inputs, the cap is one rounding of those.
 #define LOSS_TOLERANCE 2e-6
 
 typedef struct comparison {
@@ -60,7 +61,9 @@ static bool check_step(comparison *self, const gr_batch *batch, float *loss, gr_
         return false;
     *self->step_seconds = gr_seconds() - start;
     gr_estimate expected = gr_mlp_reference_backward(&self->reference, batch);
-    double tolerance = fmin(expected.rounding, LOSS_TOLERANCE * fmax(1, expected.value));
+    const gr_number_format *inputs = self->reference.inputs;
+    double cap = inputs ? ldexp(1, -inputs->bits) : LOSS_TOLERANCE;
+    double tolerance = fmin(expected.rounding, cap * fmax(1, expected.value));
     if (!gr_check_value(*loss, expected.value, tolerance, self->max_error, error))
         return gr_error_prefix(error, "loss");
     if (!check_gradients(self, error))
@@ -96,12 +99,13 @@ static bool check_predictions(comparison *self, const gr_batch *batch, gr_error 
     return ok;
 }
 
-static bool check_trainer(gr_trainer *trainer, const gr_mlp_problem *problem,
-                          const gr_batch *batches, int steps, float *losses, double *max_error,
-                          double *step_seconds, gr_error *error) {
+static bool check_trainer(gr_trainer *trainer, const gr_number_format *inputs,
+                          const gr_mlp_problem *problem, const gr_batch *batches, int steps,
+                          float *losses, double *max_error, double *step_seconds, gr_error *error) {
     comparison self = {.trainer = trainer, .max_error = max_error, .step_seconds = step_seconds};
     bool ok = gr_mlp_reference_init(&self.reference, problem, error) &&
               gr_fenced_alloc(&self.gradients, self.reference.count, sizeof(float), false, error);
+    self.reference.inputs = inputs;
     for (int step = 0; ok && step < steps; step++)
         ok = check_step(&self, &batches[step], &losses[step], error) ||
              gr_error_prefix(error, "%s step %d", problem->adamw ? "AdamW" : "SGD", step + 1);
@@ -143,8 +147,8 @@ gr_job *gr_checked_mlp(const gr_target *target, const gr_mlp_problem *problem,
     *self =
         (training_job){.job = {.run = run, .destroy = destroy}, .batches = batches, .count = steps};
     self->trainer = target->stage->start_mlp(target->device.name, problem, error);
-    if (self->trainer && check_trainer(self->trainer, problem, batches, steps, losses, max_error,
-                                       &self->job.checked_seconds, error))
+    if (self->trainer && check_trainer(self->trainer, target->stage->mlp_inputs, problem, batches,
+                                       steps, losses, max_error, &self->job.checked_seconds, error))
         return &self->job;
     destroy(&self->job);
     return NULL;

@@ -39,6 +39,14 @@ void gr_mlp_reference_free(gr_mlp_reference *self) {
     gr_free(self->gradients);
 }
 
+// A factor of a matrix product.
+static gr_estimate as_input(const gr_mlp_reference *self, gr_estimate x) {
+    double size = self->inputs ? fabs(x.value) + x.rounding + x.kinks : 0;
+    if (size > 0)
+        x.rounding += fmax(size / (1 << self->inputs->bits), self->inputs->finest / 2);
+    return x;
+}
+
 // The error that a weight brings to a sum, per unit of the other factor.
 static double weight_error(const gr_mlp_reference *self, double weight, double tolerance) {
     return fabs(weight) * tolerance + self->drift;
@@ -61,8 +69,10 @@ static void forward_layer(gr_mlp_reference *self, int layer) {
         for (int64_t i = 0; i < in; i++) {
             double weight = weights[o * in + i];
             sum.value += weight * x[i].value;
-            sum.rounding += weight_error(self, weight, tolerance) * fabs(x[i].value) +
-                            fabs(weight) * x[i].rounding;
+            double shortening = as_input(self, (gr_estimate){weight, 0, 0}).rounding;
+            sum.rounding +=
+                (weight_error(self, weight, tolerance) + shortening) * fabs(x[i].value) +
+                fabs(weight) * as_input(self, x[i]).rounding;
         }
         self->sums[layer + 1][o] = sum;
         bool surely_off = sum.value <= -sum.rounding;
@@ -122,7 +132,8 @@ static void add_gradients(gr_mlp_reference *self, int layer, int64_t rows) {
         if (delta.value == 0 && delta.rounding == 0 && delta.kinks == 0)
             continue;
         for (int64_t i = 0; i < in; i++)
-            add_product(&gradients[o * in + i], delta, self->values[layer][i], tolerance);
+            add_product(&gradients[o * in + i], as_input(self, delta),
+                        as_input(self, self->values[layer][i]), tolerance);
         add_product(&gradients[out * in + o], delta, (gr_estimate){1, 0, 0}, tolerance);
     }
 }
@@ -145,7 +156,8 @@ static void pass_deltas_back(gr_mlp_reference *self, int layer) {
         gr_estimate sum = {0};
         for (int64_t o = 0; o < out; o++) {
             gr_estimate weight = {weights[o * in + i], self->drift, 0};
-            add_product(&sum, self->deltas[layer + 1][o], weight, tolerance);
+            add_product(&sum, as_input(self, self->deltas[layer + 1][o]), as_input(self, weight),
+                        tolerance);
         }
         self->deltas[layer][i] = through_relu(sum, self->sums[layer][i]);
     }

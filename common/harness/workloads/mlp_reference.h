@@ -17,6 +17,7 @@ typedef struct gr_estimate {
 
 typedef struct gr_mlp_reference {
     gr_mlp_problem problem;
+    const gr_number_format *inputs;         // of the stage's products, if they are not f32
     int64_t count;                          // of parameters
     int64_t offsets[GR_MAX_MLP_LAYERS + 1]; // of each layer's weights among them
     double *parameters;
