@@ -58,7 +58,7 @@ def main() -> None:
             compile_with(nvcc, "cute_tables.cu", tables, "-x", "c++", "-c"),
             compile_with(nvcc, "cute_kernels.cu", ptx, "-ptx", "-arch=compute_90a"),
         ]
-        if any([compiler.wait() for compiler in compilers]):  # noqa: C419 - wait for both
+        if [compiler.wait() for compiler in compilers] != [0, 0]:
             sys.exit("nvcc failed")
         program = tables.with_suffix(".out")
         subprocess.run(["c++", tables, "-o", program], check=True)

@@ -54,7 +54,7 @@ def type_name(argument: Argument | Described) -> str:
 
 
 def expanded(argument: Argument | Described, maps: Iterator[dict[str, Any]]) -> list[Argument]:
-    """A descriptor is a map, of the box and swizzle that Triton chose, and its sizes and strides."""
+    """A descriptor is a map, with the box and swizzle that Triton chose, then sizes and strides."""
     if not isinstance(argument, Described):
         return [argument]
     chosen, (rows, columns) = next(maps), argument.array.shape

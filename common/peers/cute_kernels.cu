@@ -1,5 +1,5 @@
-// The kernels that check_cute.py runs on gpusim. CuTe lays out their shared memory, builds the wgmma
-// descriptors and deals out the fragments. Each computes C = A·Bᵀ, with all three 64 × 64.
+// The kernels that check_cute.py runs on gpusim. CuTe lays out their shared memory, builds the
+// wgmma descriptors and deals out the fragments. Each computes C = A·Bᵀ, with all three 64 × 64.
 #include <cute/tensor.hpp>
 
 using namespace cute;
@@ -35,11 +35,11 @@ __device__ void multiply_from_shared(const half_t *a, const half_t *b, float *c)
     copy(sums, output);
 }
 
-#define WGMMA(major, swizzle)                                                                \
-    extern "C" __global__ void wgmma_##major##_##swizzle(const half_t *a, const half_t *b,   \
-                                                         float *c) {                         \
-        using Atom = GMMA::Layout_##major##_##swizzle##_Atom<half_t>;                        \
-        multiply_from_shared<GMMA::Major::major, Atom>(a, b, c);                             \
+#define WGMMA(major, swizzle)                                                              \
+    extern "C" __global__ void wgmma_##major##_##swizzle(const half_t *a, const half_t *b, \
+                                                         float *c) {                       \
+        using Atom = GMMA::Layout_##major##_##swizzle##_Atom<half_t>;                      \
+        multiply_from_shared<GMMA::Major::major, Atom>(a, b, c);                           \
     }
 
 WGMMA(K, INTER)

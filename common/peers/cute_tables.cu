@@ -28,7 +28,8 @@ static int differences(const char *atom, char matrix, int rows, Ours ours) {
 
 template <typename Atom> static int compare(const char *name) {
     using Traits = MMA_Traits<Atom>;
-    constexpr int m = get<0>(typename Traits::Shape_MNK{}), n = get<1>(typename Traits::Shape_MNK{});
+    constexpr int m = get<0>(typename Traits::Shape_MNK{}),
+                  n = get<1>(typename Traits::Shape_MNK{});
     constexpr int per_register = 32 / sizeof_bits_v<typename Traits::ValTypeA>;
     int wrong = differences<typename Traits::CLayout>(name, 'C', m, sim_place_in_c);
     wrong += differences<typename Traits::ALayout>(name, 'A', m, [](int lane, int value) {
@@ -48,8 +49,7 @@ int main() {
     int wrong = COMPARE(SM80_16x8x8_F32F16F16F32_TN) + COMPARE(SM80_16x8x16_F32F16F16F32_TN) +
                 COMPARE(SM80_16x8x16_F16F16F16F16_TN) + COMPARE(SM80_16x8x8_F32BF16BF16F32_TN) +
                 COMPARE(SM80_16x8x16_F32BF16BF16F32_TN) + COMPARE(SM80_16x8x4_F32TF32TF32F32_TN) +
-                COMPARE(SM80_16x8x8_F32TF32TF32F32_TN) +
-                COMPARE(SM90_64x8x16_F32F16F16_RS<K, K>) +
+                COMPARE(SM80_16x8x8_F32TF32TF32F32_TN) + COMPARE(SM90_64x8x16_F32F16F16_RS<K, K>) +
                 COMPARE(SM90_64x256x16_F32BF16BF16_RS<K, K>) +
                 COMPARE(SM90_64x128x8_F32TF32TF32_RS_TN<>);
     return wrong != 0;

@@ -20,5 +20,5 @@ bool gr_cuda_multiply(gr_cuda_device *device, gr_cuda_product product, gr_dtype 
 gr_cuda_product gr_cuda_orient(gr_cuda_product product, bool transpose);
 
 // The back end's matmul instruction, with an f32 output.
-gr_cuda_product gr_cuda_product_of(const gr_instruction *instruction);
+gr_cuda_product gr_cuda_product_of(const gr_instruction *work);
 bool gr_cuda_matmul(gr_cuda_device *device, const gr_instruction *instruction, gr_error *error);

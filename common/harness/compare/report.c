@@ -41,7 +41,7 @@ static void print_figures(FILE *out, const gr_row *row) {
         fprintf(out, " %8.*fx", row->speedup < 10 ? 2 : 1, row->speedup);
     if (!row->loss_count)
         fprintf(out, "  (%s workload)", row->workload->name);
-    else if (row->target.stage->mlp_inputs)
+    else if (row->target.stage && row->target.stage->mlp_inputs)
         fprintf(out, "  (%s inputs)", row->target.stage->mlp_inputs->name);
 }
 

@@ -41,8 +41,8 @@ void gr_mlp_reference_free(gr_mlp_reference *self) {
 
 // A factor of a matrix product.
 static gr_estimate as_input(const gr_mlp_reference *self, gr_estimate x) {
-    double size = self->inputs ? fabs(x.value) + x.rounding + x.kinks : 0;
-    if (size > 0)
+    double size = fabs(x.value) + x.rounding + x.kinks;
+    if (self->inputs && size > 0)
         x.rounding += fmax(size / (1 << self->inputs->bits), self->inputs->finest / 2);
     return x;
 }

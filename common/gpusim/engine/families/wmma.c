@@ -81,7 +81,7 @@ static char *address_of(const sim_instruction *in, const matrix *x, const stored
 static bool move(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     bool loads = in->result_count;
     matrix x = matrix_of(in, in->mode, in->type, loads ? 0 : 2);
-    stored memory;
+    stored memory = {0};
     if (!sim_whole_warp(warp, lanes, "wmma") ||
         !locate(warp, in, &x, loads ? SIM_READ : SIM_WRITE, &memory))
         return false;
@@ -111,7 +111,7 @@ static bool multiply(sim_warp *warp, const sim_instruction *in, uint32_t lanes) 
         return false;
     matrix x[4];
     list_operands(in, x);
-    float values[4][MOST_ELEMENTS];
+    float values[4][MOST_ELEMENTS] = {0};
     for (int i = 1; i < 4; i++)
         for (int value = 0; value < sim_value_count(x[i].fragment); value++)
             for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
