@@ -23,6 +23,7 @@ gradus_embed_kernels(ptx
 gradus_chapter(
     SOURCES
         src/cuda/backend.c
+        src/cuda/cuda_recording.c
         src/cuda/device.c
         src/cuda/driver.c
         src/cuda/indexed.c

@@ -44,6 +44,7 @@ gradus_chapter(
         src/vulkan/slab.c
         src/vulkan/timestamps.c
         src/vulkan/transfer.c
+        src/vulkan/vulkan_recording.c
         src/vulkan_gemm/choose.c
         src/vulkan_gemm/dispatch.c
         src/vulkan_gemm/matmul.c

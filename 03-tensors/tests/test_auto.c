@@ -62,10 +62,17 @@ static void survey_vulkan(gr_preference preferences[GR_MOST_DEVICES]) {
     survey(vulkan_devices, preferences);
 }
 
-static const gr_driver cpu = {"cpu", GR_PREFER_CPU, false, open_cpu, NULL};
-static const gr_driver cuda = {"cuda", GR_PREFER_CUDA, true, open_cuda, survey_cuda};
-static const gr_driver vulkan = {"vulkan", GR_PREFER_DISCRETE_GPU, true, open_vulkan,
-                                 survey_vulkan};
+static const gr_driver cpu = {.name = "cpu", .preference = GR_PREFER_CPU, .open = open_cpu};
+static const gr_driver cuda = {.name = "cuda",
+                               .preference = GR_PREFER_CUDA,
+                               .numbered = true,
+                               .open = open_cuda,
+                               .survey = survey_cuda};
+static const gr_driver vulkan = {.name = "vulkan",
+                                 .preference = GR_PREFER_DISCRETE_GPU,
+                                 .numbered = true,
+                                 .open = open_vulkan,
+                                 .survey = survey_vulkan};
 
 // The last event is the opening of the device that is chosen.
 static void check(const char *cudas, const char *vulkans, const char *expected) {

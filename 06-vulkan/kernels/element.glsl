@@ -1,5 +1,6 @@
 // The short real types, as tensor/element.h defines them for the host. They are rounded by hand,
 // because GLSL leaves the rounding of its own conversions to the driver.
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 
 // gr_dtype and gr_precision
 const uint F32 = 0, F16 = 2, BF16 = 3, I32 = 4, I64 = 5, U8 = 6;
@@ -7,6 +8,15 @@ const uint PRECISION_F32 = 0, PRECISION_TF32 = 1, PRECISION_BF16 = 2, PRECISION_
 
 bool is_nan(float value) {
     return (floatBitsToUint(value) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+int64_t real_to_integer(float value) {
+    const float limit = 9223372036854775808.0;
+    if (is_nan(value))
+        return 0;
+    if (abs(value) < limit)
+        return int64_t(value);
+    return value > 0 ? 0x7FFFFFFFFFFFFFFFL : -0x7FFFFFFFFFFFFFFFL - 1;
 }
 
 // Drops the low bits, rounding to nearest even.

@@ -22,6 +22,7 @@ add_library(gpusim SHARED
     driver/copy.c
     driver/device.c
     driver/errors.c
+    driver/graph.c
     driver/handles.c
     driver/launch.c
     driver/memory.c

@@ -13,10 +13,9 @@ static const double least_scale = 0x1p-24, most_scale = 0x1p40;
 
 void gr_create_loss_scale(gr_optimizer *optimizer) {
     if (!optimizer->loss_scale)
-        optimizer->loss_scale =
-            gr_keep(gr_fill(gr_empty_like(optimizer->learning_rate), FIRST_SCALE));
+        optimizer->loss_scale = gr_new_state(optimizer->learning_rate, FIRST_SCALE);
     if (!optimizer->good_steps)
-        optimizer->good_steps = gr_keep(gr_fill(gr_empty_like(optimizer->learning_rate), 0));
+        optimizer->good_steps = gr_new_state(optimizer->learning_rate, 0);
 }
 
 gr_status gr_optimizer_backward(gr_optimizer *optimizer, gr_tensor *loss) {

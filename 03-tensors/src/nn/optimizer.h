@@ -66,6 +66,9 @@ gr_tensor *gr_if_going(gr_tensor *go, gr_tensor *value, double idle);
 // Gives a slot to each parameter that the module has gained.
 bool gr_extend_state(gr_optimizer *optimizer);
 
+// A tensor full of `value` that outlives the scope. A step that is being captured cannot make one.
+gr_tensor *gr_new_state(const gr_tensor *like, double value);
+
 // The corrections of one parameter, as a view of shape [GR_MAX_MOMENTS, 1].
 gr_tensor *gr_corrections_of(const gr_optimizer *optimizer, const gr_moments *moments);
 

@@ -3,10 +3,17 @@
 #include "nn/optimizer.h"
 #include "tensor/compute.h"
 
+gr_tensor *gr_new_state(const gr_tensor *like, double value) {
+    if (like && like->context->backend->capturing)
+        return gr_refuse(like->context, "each replay would reset the optimizer; take one such step "
+                                        "before the capture");
+    return gr_keep(gr_fill(gr_empty_like(like), value));
+}
+
 void gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter) {
     for (int i = 0; i < count; i++)
         if (!moments->of[i])
-            moments->of[i] = gr_keep(gr_fill(gr_empty_like(parameter), 0));
+            moments->of[i] = gr_new_state(parameter, 0);
 }
 
 void gr_release_moments(gr_moments *moments) {
@@ -41,15 +48,17 @@ bool gr_extend_state(gr_optimizer *optimizer) {
         gr_out_of_memory(module->context);
 
     gr_tensor *longer =
-        gr_fill(gr_empty(module->context, module->dtype, GR_SHAPE(GR_MAX_MOMENTS, slots)), 0);
+        gr_new_state(gr_empty(module->context, module->dtype, GR_SHAPE(GR_MAX_MOMENTS, slots)), 0);
     if (optimizer->corrections)
         gr_map_into(gr_view_slice(longer, 1, 0, optimizer->slots, 1), GR_MAP_COPY,
                     optimizer->corrections);
-    if (!gr_ok(module->context))
+    if (!gr_ok(module->context)) {
+        gr_release(longer);
         return false;
+    }
 
     gr_release(optimizer->corrections);
-    optimizer->corrections = gr_keep(longer);
+    optimizer->corrections = longer;
     while (optimizer->count < module->count)
         optimizer->moments[optimizer->count++] = (gr_moments){.slot = optimizer->slots++};
     return true;

@@ -49,6 +49,8 @@ struct gr_backend {
     char description[128]; // "AVX2, 2 threads"
     bool emulated;
     bool has_f64;
+    gr_backend *inner; // the device that does the work, if this one only wraps it
+    bool capturing;    // the instructions are being kept, to be run many times
 };
 
 // For a back end whose products store only f32: runs a matmul with a narrower output as one into
@@ -76,6 +78,9 @@ typedef struct gr_driver {
     // Sets the preference of each device that exists, without opening it. If this is NULL, there is
     // only device 0.
     void (*survey)(gr_preference preferences[GR_MOST_DEVICES]);
+    // In place of `open`, for a back end that wraps another: "fused:cpu". It takes the device over,
+    // even if it fails.
+    gr_backend *(*open_over)(gr_backend *device, gr_error *error);
 } gr_driver;
 
 // What `auto` opens, among drivers that end in NULL.

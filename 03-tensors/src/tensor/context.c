@@ -74,8 +74,9 @@ gr_status gr_set_precision(gr_context *context, gr_precision precision) {
 const char *gr_matrix_units(const gr_context *context) {
     if (!context || !context->backend)
         return NULL;
-    const gr_matmul_provider *provider = gr_provider_for(context->backend, context->precision);
-    return provider ? provider->rung(context->backend, context->precision) : NULL;
+    gr_backend *device = context->backend->inner ? context->backend->inner : context->backend;
+    const gr_matmul_provider *provider = gr_provider_for(device, context->precision);
+    return provider ? provider->rung(device, context->precision) : NULL;
 }
 
 bool gr_flush(gr_context *context) {

@@ -58,12 +58,27 @@ static int device_number(const gr_driver *driver, const char *name) {
     return *end == '\0' && number <= INT32_MAX ? (int)number : -1;
 }
 
-gr_backend *gr_open_backend(const char *name, gr_error *error) {
+// The DEVICE of "<driver>:DEVICE"; "auto" for the driver's name alone; NULL if `name` is neither.
+static const char *wrapped_device(const gr_driver *driver, const char *name) {
+    size_t length = strlen(driver->name);
+    if (strncmp(name, driver->name, length) != 0)
+        return NULL;
+    return name[length] == ':' ? name + length + 1 : name[length] ? NULL : "auto";
+}
+
+static gr_backend *open_named(const char *name, bool may_wrap, gr_error *error) {
     if (!name || strcmp(name, "auto") == 0)
         return gr_open_best(gr_drivers, error);
 
     char known[128] = "auto";
     for (const gr_driver *const *driver = gr_drivers; *driver; driver++) {
+        bool wraps = (*driver)->open_over != NULL;
+        if (wraps && !may_wrap)
+            continue;
+        if (wraps && wrapped_device(*driver, name)) {
+            gr_backend *device = open_named(wrapped_device(*driver, name), false, error);
+            return device ? (*driver)->open_over(device, error) : NULL;
+        }
         int number = device_number(*driver, name);
         if (number >= 0) {
             gr_backend *backend = (*driver)->open(number, error);
@@ -73,8 +88,14 @@ gr_backend *gr_open_backend(const char *name, gr_error *error) {
         }
         size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, ", %s%s", (*driver)->name,
-                 (*driver)->numbered ? ":N" : "");
+                 wraps                 ? ":DEVICE"
+                 : (*driver)->numbered ? ":N"
+                                       : "");
     }
     gr_fail(error, GR_DEVICE, "unknown device \"%.64s\"; this build has %s", name, known);
     return NULL;
+}
+
+gr_backend *gr_open_backend(const char *name, gr_error *error) {
+    return open_named(name, true, error);
 }

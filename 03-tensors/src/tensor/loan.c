@@ -79,7 +79,11 @@ gr_loan *gr_lend(gr_storage *storage) {
     // The pool ends with the context, so the memory leaves it: from now on the storage is only one
     // of the borrowers. That step comes last, since it cannot fail and cannot be undone.
     gr_backend *backend = storage->context->backend;
+    if (backend->ops->synchronize && !backend->ops->synchronize(backend, &storage->context->error))
+        return NULL;
     void *memory = backend->ops->address(backend, storage->buffer);
+    if (!memory)
+        return gr_out_of_memory(storage->context);
     gr_loan *loan = gr_loan_create(gr_free, NULL);
     if (!attach_share(storage, loan, memory)) {
         gr_loan_release(loan);

@@ -67,6 +67,8 @@ void gr_pool_forget(gr_pool *pool, const gr_block *block) {
 }
 
 void gr_pool_trim(gr_pool *pool) {
+    if (pool->pinned)
+        return;
     for (int i = 0; i < GR_POOL_CLASSES; i++) {
         while (pool->idle[i]) {
             gr_block *block = pool->idle[i];
@@ -75,4 +77,14 @@ void gr_pool_trim(gr_pool *pool) {
         }
     }
     pool->idle_bytes = 0;
+}
+
+void gr_pool_start_own(gr_pool *own, const gr_pool *pool) {
+    *own = (gr_pool){pool->owner, pool->create, pool->destroy, .pinned = true};
+}
+
+void gr_pool_swap(gr_pool *a, gr_pool *b) {
+    gr_pool first = *a;
+    *a = *b;
+    *b = first;
 }

@@ -22,6 +22,7 @@ typedef struct gr_pool {
 
     gr_block *idle[GR_POOL_CLASSES];
     size_t idle_bytes, used_bytes, peak_used_bytes;
+    bool pinned; // recorded work still uses the idle blocks, so none is destroyed
 } gr_pool;
 
 // A block of at least `bytes`, and at most a sixteenth more once past 1 KiB.
@@ -31,5 +32,10 @@ void gr_pool_give(gr_pool *pool, gr_block *block);
 // Stops counting a block that was taken and will never be given back.
 void gr_pool_forget(gr_pool *pool, const gr_block *block);
 
-// Destroys the idle blocks.
+// Destroys the idle blocks, unless they are pinned.
 void gr_pool_trim(gr_pool *pool);
+
+// While work is recorded to be run again, its scratch memory must come from a pool of its own. This
+// makes `own` an empty, pinned pool like `pool`.
+void gr_pool_start_own(gr_pool *own, const gr_pool *pool);
+void gr_pool_swap(gr_pool *a, gr_pool *b);

@@ -193,4 +193,5 @@ static gr_backend *open_ref(int number, gr_error *error) {
     return gr_host_open("ref", "plain loops on the host", gr_ref_run, error);
 }
 
-const gr_driver gr_ref_driver = {"ref", GR_PREFER_REFERENCE, false, open_ref, NULL};
+const gr_driver gr_ref_driver = {
+    .name = "ref", .preference = GR_PREFER_REFERENCE, .open = open_ref};

@@ -38,4 +38,4 @@ static gr_backend *open_cpu(int number, gr_error *error) {
     return gr_host_open("cpu", description, run, error);
 }
 
-const gr_driver gr_cpu_driver = {"cpu", GR_PREFER_CPU, false, open_cpu, NULL};
+const gr_driver gr_cpu_driver = {.name = "cpu", .preference = GR_PREFER_CPU, .open = open_cpu};

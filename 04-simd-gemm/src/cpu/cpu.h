@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
+#include "gemm/gemm.h"
 #include "tensor/host.h"
 
 extern const gr_driver gr_cpu_driver;
@@ -17,6 +18,11 @@ bool gr_cpu_reduce(gr_backend *self, const gr_instruction *instruction, gr_error
 bool gr_cpu_matmul(gr_backend *self, const gr_instruction *instruction, gr_error *error);
 bool gr_cpu_gather(gr_backend *self, const gr_instruction *instruction, gr_error *error);
 bool gr_cpu_scatter_add(gr_backend *self, const gr_instruction *instruction, gr_error *error);
+
+// A matmul with an f32 output, which reports each finished tile. Its rows count on through the
+// batch.
+bool gr_cpu_matmul_then(gr_backend *self, const gr_instruction *instruction,
+                        gr_tile_done *tile_done, void *context, gr_error *error);
 
 // Copies a view of f32, f16 or bf16 into another of its shape, rounding to `precision` on the way.
 void gr_cpu_round(const gr_view *to, const gr_view *from, gr_precision precision);

@@ -3,7 +3,6 @@
 #include "cpu/cpu.h"
 
 #include "cpu/tiles.h"
-#include "gemm/gemm.h"
 #include "tensor/ref.h"
 #include "threads.h"
 
@@ -19,7 +18,19 @@ typedef struct batch {
     gr_shape shape; // the leading axes
     atomic_bool failed;
     gr_error *error;
+    gr_tile_done *tile_done;
+    void *context;
 } batch;
+
+typedef struct batch_item {
+    const batch *work;
+    int64_t top; // its first row, among those of all the matrices
+} batch_item;
+
+static void report_tile(void *context, int64_t row, int64_t column, int64_t rows, int64_t columns) {
+    const batch_item *item = context;
+    item->work->tile_done(item->work->context, item->top + row, column, rows, columns);
+}
 
 static float *matrix_at(const gr_view *view, const int64_t *position) {
     return gr_element_address(view, gr_view_offset(view, position));
@@ -36,6 +47,8 @@ static void multiply_share(void *context, int thread, int threads) {
         gemm.a.data = matrix_at(&work->a, position);
         gemm.b.data = matrix_at(&work->b, position);
         gemm.c.data = matrix_at(&work->c, position);
+        batch_item item = {work, n * gemm.m};
+        gemm.context = &item;
         if (!gr_gemm_run(&gemm, &error)) {
             if (!atomic_exchange(&work->failed, true))
                 gr_fail(work->error, error.status, "%s", error.message);
@@ -75,6 +88,7 @@ static bool multiply(batch *work, const gr_instruction *instruction) {
         .a = {NULL, work->a.strides[rows], work->a.strides[columns]},
         .b = {NULL, work->b.strides[rows], work->b.strides[columns]},
         .c = {NULL, work->c.strides[rows], work->c.strides[columns]},
+        .tile_done = work->tile_done ? report_tile : NULL,
     };
     work->shape = work->c.shape;
     work->shape.rank = rows;
@@ -124,12 +138,15 @@ static void release_copy(gr_backend *self, const gr_view *view, const gr_view *o
         self->ops->release(self, view->buffer);
 }
 
-bool gr_cpu_matmul(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
+bool gr_cpu_matmul_then(gr_backend *self, const gr_instruction *instruction,
+                        gr_tile_done *tile_done, void *context, gr_error *error) {
     const gr_view *in = instruction->in, *out = &instruction->out;
-    if (in[0].dtype == GR_F64)
-        return gr_ref_run(self, instruction, error);
-
-    batch work = {.a = in[0], .b = in[1], .c = *out, .error = error};
+    batch work = {.a = in[0],
+                  .b = in[1],
+                  .c = *out,
+                  .error = error,
+                  .tile_done = tile_done,
+                  .context = context};
     bool short_inputs = in[0].dtype != GR_F32, short_output = out->dtype != GR_F32, ok = true;
     gr_precision precision = short_inputs ? GR_PRECISION_F32 : instruction->matmul.precision;
     if (short_inputs || precision != GR_PRECISION_F32)
@@ -146,4 +163,10 @@ bool gr_cpu_matmul(gr_backend *self, const gr_instruction *instruction, gr_error
     release_copy(self, &work.b, &in[1]);
     release_copy(self, &work.c, out);
     return ok;
+}
+
+bool gr_cpu_matmul(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
+    return instruction->in[0].dtype == GR_F64
+               ? gr_ref_run(self, instruction, error)
+               : gr_cpu_matmul_then(self, instruction, NULL, NULL, error);
 }

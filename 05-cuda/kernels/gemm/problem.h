@@ -16,7 +16,7 @@ typedef struct gr_cuda_gemm {
 
 // The top rung takes more: any strides, and a batch of products.
 
-enum { GR_BATCH_AXES = 6 };
+enum { GR_BATCH_AXES = 6, GR_CUDA_EPILOGUE_WORDS = 48 };
 
 typedef struct gr_cuda_batch {
     int rank;
@@ -38,6 +38,10 @@ typedef struct gr_cuda_product {
     GR_DEVICE_POINTER(float) c;
     int64_t c_row_stride, c_column_stride, c_batch_strides[GR_BATCH_AXES];
     int c_takes_vectors; // every run of four in a row of C is one aligned float4
+    // For an epilogue: whether C is the transpose of the caller's, and the epilogue's own
+    // arguments.
+    int transposed;
+    int64_t words[GR_CUDA_EPILOGUE_WORDS];
 } gr_cuda_product;
 
 // Copies an operand to dense f32, rounded to `precision`. Each of the batch's matrices becomes

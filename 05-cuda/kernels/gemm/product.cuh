@@ -6,6 +6,29 @@
 // Every result passes through this on its way to C. Define it first to fuse a map onto the product.
 #ifndef GR_EPILOGUE
 #define GR_EPILOGUE(value, item, row, column) (value)
+#define GR_STORE_LOOP _Pragma("unroll")
+template <typename Sums> struct finished {
+    const Sums &sums;
+    __device__ explicit finished(const Sums &from) : sums(from) {}
+};
+#else
+// A long map is too slow to compile once for each of a thread's 128 results, so the loop that
+// stores stays a loop. It walks a copy of the sums, which could not live in registers if it indexed
+// them.
+#define GR_STORE_LOOP _Pragma("unroll 1")
+template <typename Sums> struct finished {
+    Sums sums;
+    __device__ explicit finished(const Sums &from) {
+#pragma unroll
+        for (int i = 0; i < sizeof sums / sizeof(float); i++)
+            ((float *)sums)[i] = ((const float *)from)[i];
+    }
+};
+#endif
+
+// A program that compiles at run time needs only one kernel of a file, and can say so.
+#ifndef GR_IS_WANTED
+#define GR_IS_WANTED(name) true
 #endif
 
 __device__ inline int64_t batch_offset(const gr_cuda_batch &batch, const int64_t *strides,

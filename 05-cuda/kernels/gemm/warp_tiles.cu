@@ -17,7 +17,8 @@ struct small {
 #define KERNEL(shape, layout, a_along_k, b_along_k)                                     \
     extern "C" __global__ void __launch_bounds__(shape::threads, shape::blocks_at_once) \
         gemm_##shape##_##layout(gr_cuda_product p) {                                    \
-        multiply_tile<shape, a_along_k, b_along_k>(p);                                  \
+        if constexpr (GR_IS_WANTED("gemm_" #shape "_" #layout))                         \
+            multiply_tile<shape, a_along_k, b_along_k>(p);                              \
     }
 
 KERNEL(large, nn, true, false)

@@ -167,18 +167,19 @@ __device__ inline void multiply_tile(const gr_cuda_product &p) {
     } while (k_left > 0);
 
     output c(p, item);
-#pragma unroll
+    finished<decltype(sums)> done(sums);
+    GR_STORE_LOOP
     for (int i = 0; i < rows; i++) {
         int64_t row = first_row + y + i / 4 * 4 * lanes_down + i % 4;
 #pragma unroll
         for (int j = 0; j < columns; j += 4) {
             int64_t column = first_column + x + j * lanes_across;
             if (p.c_takes_vectors)
-                c.store_vector(row, column, &sums[i][j]);
+                c.store_vector(row, column, &done.sums[i][j]);
             else
 #pragma unroll
                 for (int v = 0; v < 4; v++)
-                    c.store(row, column + v, sums[i][j + v]);
+                    c.store(row, column + v, done.sums[i][j + v]);
         }
     }
 }

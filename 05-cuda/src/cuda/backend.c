@@ -121,5 +121,10 @@ static void survey(gr_preference preferences[GR_MOST_DEVICES]) {
         preferences[number] = GR_PREFER_CUDA;
 }
 
-const gr_driver gr_cuda_driver = {"cuda", GR_PREFER_CUDA, true, open_cuda, survey};
-const gr_driver gr_gpusim_driver = {"gpusim", GR_PREFER_NEVER, true, open_gpusim, NULL};
+const gr_driver gr_cuda_driver = {.name = "cuda",
+                                  .preference = GR_PREFER_CUDA,
+                                  .numbered = true,
+                                  .open = open_cuda,
+                                  .survey = survey};
+const gr_driver gr_gpusim_driver = {
+    .name = "gpusim", .preference = GR_PREFER_NEVER, .numbered = true, .open = open_gpusim};

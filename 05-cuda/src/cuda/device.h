@@ -19,7 +19,8 @@ typedef struct gr_cuda_device {
     bool emulated;
     int architecture; // 90 for compute capability 9.0
     int multiprocessors;
-    int shared_bytes_limit; // for one block
+    int shared_bytes_limit;                  // for one block
+    const struct gr_cuda_epilogue *epilogue; // of the next products, or NULL: see gemm/product.h
 } gr_cuda_device;
 
 // "cuda:N" or "gpusim:N".

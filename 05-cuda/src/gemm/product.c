@@ -34,6 +34,7 @@ static gr_cuda_product transposed(gr_cuda_product p) {
     t.b = p.a;
     t.c_row_stride = p.c_column_stride;
     t.c_column_stride = p.c_row_stride;
+    t.transposed = !p.transposed;
     return t;
 }
 
@@ -107,21 +108,36 @@ static const tiling *choose_tiles(const gr_cuda_device *device, const gr_cuda_pr
     return 10 * large <= 13 * small ? &large_tiles : &small_tiles;
 }
 
-static bool launch_tiles(gr_cuda_device *device, const gr_cuda_product *p, const tiling *tiles,
+bool gr_cuda_add_epilogue(gr_cuda_device *device, gr_cuda_gemm_source source,
+                          gr_cuda_kernel *kernel, gr_cuda_product *product, gr_error *error) {
+    const gr_cuda_epilogue *epilogue = device->epilogue;
+    if (!epilogue)
+        return true;
+    memcpy(product->words, epilogue->words, sizeof product->words);
+    kernel->ptx = epilogue->ptx_for(epilogue->context, &source, kernel->name, error);
+    return kernel->ptx != NULL;
+}
+
+static bool launch_tiles(gr_cuda_device *device, gr_cuda_product *p, const tiling *tiles,
                          gr_error *error) {
     int64_t floats =
         2 * tiles->depth * (tiles->rows + tiles->columns + 2 * (int64_t)GR_TILE_PADDING);
     gr_cuda_grid grid = {{tile_count(p, tiles)}, {tiles->threads}, (size_t)floats * sizeof(float)};
-    const char *name = tiles->kernels[p->a.depth_stride == 1][p->b.depth_stride == 1];
-    return gr_cuda_launch(device, &(gr_cuda_kernel){gr_ptx_gemm_warp_tiles, name}, grid, p, error);
+    gr_cuda_kernel kernel = {gr_ptx_gemm_warp_tiles,
+                             tiles->kernels[p->a.depth_stride == 1][p->b.depth_stride == 1]};
+    gr_cuda_gemm_source source = {"gemm/warp_tiles.cu", "75"};
+    return gr_cuda_add_epilogue(device, source, &kernel, p, error) &&
+           gr_cuda_launch(device, &kernel, grid, p, error);
 }
 
-static bool launch_skinny(gr_cuda_device *device, const gr_cuda_product *p, gr_error *error) {
+static bool launch_skinny(gr_cuda_device *device, gr_cuda_product *p, gr_error *error) {
     bool along_k = p->b.depth_stride <= p->b.line_stride || p->n == 1;
     gr_cuda_kernel kernel = {gr_ptx_gemm_skinny,
                              along_k ? "gemm_skinny_along_k" : "gemm_skinny_across"};
     int64_t blocks = p->batch.count * gr_divide_up(p->n, along_k ? GR_SKINNY_WARPS : 32);
-    return gr_cuda_launch(device, &kernel, (gr_cuda_grid){{blocks}, {32, GR_SKINNY_WARPS}, 0}, p,
+    gr_cuda_gemm_source source = {"gemm/skinny.cu", "75"};
+    return gr_cuda_add_epilogue(device, source, &kernel, p, error) &&
+           gr_cuda_launch(device, &kernel, (gr_cuda_grid){{blocks}, {32, GR_SKINNY_WARPS}, 0}, p,
                           error);
 }
 

@@ -65,15 +65,6 @@ uint64_t steps_past(axis_t axis, uint64_t place) {
 
 // ---- Elements, converted as tensor/element.h says
 
-int64_t real_to_integer(float value) {
-    const float limit = 9223372036854775808.0;
-    if (is_nan(value))
-        return 0;
-    if (abs(value) < limit)
-        return int64_t(value);
-    return value > 0 ? 0x7FFFFFFFFFFFFFFFL : -0x7FFFFFFFFFFFFFFFL - 1;
-}
-
 #define ARRAY_OF_ANY_TYPE(slot, access, name)       \
     ARRAY(slot, access, uint8_t, 1, name##_bytes)   \
     ARRAY(slot, access, uint16_t, 2, name##_halves) \

@@ -13,6 +13,8 @@ ARGUMENTS {
     float alpha, beta;
     uint dtype, rounding; // of A and B
     uint batch_rank, batch_sizes[6];
+    uint transposed;      // for an epilogue: C is the transpose of the caller's
+    int64_t words[48];    // and the epilogue's own arguments
 } p;
 
 ARRAY(0, readonly, float, 4, a_floats)
@@ -31,6 +33,11 @@ tile_t find_tile(uint rows, uint columns) {
 }
 
 // Every result passes through this on its way to C. Define it first to fuse a map onto the product.
-#ifndef EPILOGUE
+// A long map would be slow to compile once for each result, so with one the loop that stores stays a
+// loop.
+#ifdef EPILOGUE
+#define STORE_LOOP [[dont_unroll]]
+#else
+#define STORE_LOOP [[unroll]]
 #define EPILOGUE(value, item, row, column) (value)
 #endif

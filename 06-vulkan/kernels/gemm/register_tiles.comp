@@ -124,8 +124,13 @@ void main() {
         }
     }
 
+    // A copy, so that the sums can be in registers even where the last loop is not unrolled.
+    vec4 done[thread_rows][thread_columns / 4];
     [[unroll]] for (uint i = 0; i < thread_rows; i++)
         [[unroll]] for (uint j = 0; j < thread_columns / 4; j++)
+            done[i][j] = sums[i][j];
+    STORE_LOOP for (uint i = 0; i < thread_rows; i++)
+        [[unroll]] for (uint j = 0; j < thread_columns / 4; j++)
             store_run(tile.item, tile.row + 4 * y + i / 4 * 16 + i % 4,
-                      tile.column + 4 * x + 32 * j, sums[i][j]);
+                      tile.column + 4 * x + 32 * j, done[i][j]);
 }

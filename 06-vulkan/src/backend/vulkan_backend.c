@@ -14,8 +14,9 @@
 enum { SMALL_BYTES = 1024 };
 
 typedef struct fault_watch {
-    gr_buffer *buffer; // the last gather's or scatter-add's, until it is read
-    bool known;        // `value` is what it holds now
+    gr_buffer *buffer;  // the last gather's or scatter-add's, until it is read
+    bool known;         // `value` is what it holds now
+    int64_t dispatches; // the device's count at that time
     gr_index_fault value;
 } fault_watch;
 
@@ -60,6 +61,7 @@ static bool download_with_fault(gr_vulkan_device *device, fault_watch *watch, gr
         gr_vulkan_download(device, parcel, 0, both, first + bytes, error);
     gr_vulkan_release(device, parcel);
     if (watch->known) {
+        watch->dispatches = device->counts.dispatches;
         memcpy(&watch->value, both, first);
         memcpy(target, both + first, bytes);
     }
@@ -70,6 +72,7 @@ static bool download(gr_backend *self, gr_buffer *buffer, size_t offset, void *t
                      gr_error *error) {
     gr_vulkan_device *device = device_of(self);
     fault_watch *watch = &((vulkan_backend *)self)->fault;
+    watch->known &= watch->dispatches == device->counts.dispatches;
     if (buffer == watch->buffer) {
         fault_watch seen = *watch;
         *watch = (fault_watch){0};
@@ -100,10 +103,8 @@ static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *e
     };
     if (gr_uses_f64(instruction))
         return gr_fail(error, GR_UNSUPPORTED, "%s has no f64", self->name);
-    fault_watch *watch = &((vulkan_backend *)self)->fault;
-    watch->known = false;
     if (instruction->kind == GR_GATHER || instruction->kind == GR_SCATTER_ADD)
-        watch->buffer = instruction->indexed.fault;
+        ((vulkan_backend *)self)->fault.buffer = instruction->indexed.fault;
     if (instruction->kind == GR_MATMUL)
         return multiply(self, instruction, error);
     return kinds[instruction->kind](device_of(self), instruction, error);
@@ -168,4 +169,8 @@ static void survey(gr_preference preferences[GR_MOST_DEVICES]) {
         preferences[number] = of_kind[found[number].kind];
 }
 
-const gr_driver gr_vulkan_driver = {"vulkan", GR_PREFER_DISCRETE_GPU, true, open_backend, survey};
+const gr_driver gr_vulkan_driver = {.name = "vulkan",
+                                    .preference = GR_PREFER_DISCRETE_GPU,
+                                    .numbered = true,
+                                    .open = open_backend,
+                                    .survey = survey};

@@ -123,6 +123,10 @@ void gr_vulkan_release(gr_vulkan_device *device, gr_vulkan_buffer *buffer) {
         gr_pool_give(&gr_vulkan_state_of(device)->pool, &buffer->block);
 }
 
+uint64_t gr_vulkan_buffer_address(const gr_vulkan_buffer *buffer) {
+    return buffer->slab->address + buffer->offset;
+}
+
 bool gr_vulkan_within(const gr_vulkan_buffer *buffer, size_t offset, size_t bytes,
                       gr_error *error) {
     size_t size = buffer->block.bytes;

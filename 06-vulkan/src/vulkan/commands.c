@@ -10,6 +10,13 @@ static gr_vulkan_batch *batch_of(gr_vulkan_state *state, uint64_t number) {
     return &state->commands.batches[number % 2];
 }
 
+// Each may take its arguments, and a stand-in for every array that it does not use.
+gr_vulkan_slab *gr_vulkan_argument_slab(gr_vulkan_state *state, int64_t count, gr_error *error) {
+    size_t each = gr_vulkan_round_up(GR_VULKAN_ARGUMENT_BYTES, state->alignment) +
+                  GR_VULKAN_ARRAYS * state->alignment;
+    return gr_vulkan_create_slab(state, GR_VULKAN_SHARED, (size_t)count * each, error);
+}
+
 static bool open_batch(gr_vulkan_state *state, gr_vulkan_batch *batch, gr_error *error) {
     const gr_vulkan_functions *vk = state->vk;
     VkCommandBufferAllocateInfo buffer = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
@@ -23,11 +30,7 @@ static bool open_batch(gr_vulkan_state *state, gr_vulkan_batch *batch, gr_error 
                            "create a fence", error))
         return false;
 
-    // Each command may take its arguments, and a stand-in for every array that it does not use.
-    size_t per_command = gr_vulkan_round_up(GR_VULKAN_ARGUMENT_BYTES, state->alignment) +
-                         GR_VULKAN_ARRAYS * state->alignment;
-    batch->arguments.slab = gr_vulkan_create_slab(state, GR_VULKAN_SHARED,
-                                                  GR_VULKAN_BATCH_COMMANDS * per_command, error);
+    batch->arguments.slab = gr_vulkan_argument_slab(state, GR_VULKAN_BATCH_COMMANDS, error);
     batch->staging.slab =
         gr_vulkan_create_slab(state, GR_VULKAN_ON_HOST, GR_VULKAN_STAGING_BYTES, error);
     return batch->arguments.slab && batch->staging.slab;
@@ -142,6 +145,8 @@ gr_vulkan_batch *gr_vulkan_record(gr_vulkan_state *state, size_t staged_bytes, g
     gr_vulkan_commands *commands = &state->commands;
     if (!gr_vulkan_alive(state, error))
         return NULL;
+    if (commands->recording)
+        return commands->recording;
     gr_vulkan_batch *batch = batch_of(state, commands->begun);
     bool full = batch->command_count == GR_VULKAN_BATCH_COMMANDS ||
                 batch->staging.used + staged_bytes > GR_VULKAN_STAGING_BYTES;

@@ -26,10 +26,15 @@ typedef struct gr_vulkan_commands {
     gr_vulkan_batch batches[2];
     uint64_t begun, submitted, finished; // the number of the last batch to get that far
     gr_vulkan_hazards hazards;
+    gr_vulkan_batch *recording; // takes the commands instead, for a replay; or NULL
+    uint64_t last_replay;       // the last batch to hold one
 } gr_vulkan_commands;
 
 bool gr_vulkan_open_commands(gr_vulkan_state *state, gr_error *error);
 void gr_vulkan_close_commands(gr_vulkan_state *state);
+
+// The memory for the arguments of that many dispatches.
+gr_vulkan_slab *gr_vulkan_argument_slab(gr_vulkan_state *state, int64_t count, gr_error *error);
 
 // The batch to record one more command into, with room for a dispatch's arguments and for
 // `staged_bytes`. If the present one is full, it is submitted.

@@ -48,7 +48,7 @@ int gr_vulkan_survey(gr_vulkan_description found[GR_VULKAN_MOST_DEVICES], gr_err
 
 // All zero just after opening.
 typedef struct gr_vulkan_counts {
-    int64_t submissions, dispatches;
+    int64_t submissions, dispatches; // a replay counts as one dispatch
     int64_t barriers; // for hazards; the one that ends each submission is not counted
     int64_t objects;  // Vulkan objects created
 } gr_vulkan_counts;
@@ -77,6 +77,7 @@ typedef struct gr_vulkan_device {
     int64_t most_iterations;
 
     gr_vulkan_counts counts;
+    const struct gr_vulkan_epilogue *epilogue; // of the next products: see vulkan_gemm/product.h
 } gr_vulkan_device;
 
 gr_vulkan_device *gr_vulkan_open(int number, gr_error *error);
@@ -90,6 +91,7 @@ typedef struct gr_vulkan_buffer gr_vulkan_buffer;
 
 gr_vulkan_buffer *gr_vulkan_allocate(gr_vulkan_device *device, size_t bytes, gr_error *error);
 void gr_vulkan_release(gr_vulkan_device *device, gr_vulkan_buffer *buffer); // NULL is fine
+uint64_t gr_vulkan_buffer_address(const gr_vulkan_buffer *buffer);
 
 // An upload has read its source when it returns, and a download has filled its target. An upload
 // takes its turn among the recorded work and waits for none of it. A download waits for all.
@@ -118,7 +120,12 @@ typedef struct gr_vulkan_shader {
                                           {gr_spirv_##name, gr_spirv_##name##_far}, \
                                           {&gr_spirv_##name##_size, &gr_spirv_##name##_far_size}}
 
-enum { GR_VULKAN_ARRAYS = 4, GR_VULKAN_CONSTANTS = 12, GR_VULKAN_ARGUMENT_BYTES = 1024 };
+enum {
+    GR_VULKAN_ARRAYS = 4,
+    GR_VULKAN_CONSTANTS = 12,
+    GR_VULKAN_ARGUMENT_BYTES = 1024,
+    GR_VULKAN_MOST_ADDRESSED = GR_VULKAN_ARGUMENT_BYTES / 8
+};
 
 // The part of a buffer that a shader touches. The shader's element 0 is at `offset`, which needs
 // only the element's alignment. A buffer starts on a multiple of 16 bytes or more.
@@ -135,11 +142,16 @@ typedef struct gr_vulkan_work {
     bool whole_subgroups; // each has `subgroup_size` threads; only on a device with shapes
     int64_t groups;       // any number below 2³², whatever the device's limit
     gr_vulkan_array arrays[GR_VULKAN_ARRAYS];
+    const gr_vulkan_array *addressed; // any more, whose addresses are among the arguments
+    int addressed_count;
     const void *arguments; // copied, for the shader's ARGUMENTS block
     size_t argument_bytes;
 } gr_vulkan_work;
 
 bool gr_vulkan_dispatch(gr_vulkan_device *device, const gr_vulkan_work *work, gr_error *error);
+
+// Which of the shader's two forms that would use.
+bool gr_vulkan_is_far(gr_vulkan_device *device, const gr_vulkan_work *work);
 
 // ---- The device's own clock, around the work that is recorded between the two. Stopping waits.
 

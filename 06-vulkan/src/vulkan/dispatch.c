@@ -17,6 +17,8 @@ static bool is_sound(const gr_vulkan_work *work, gr_error *error) {
     if (work->groups < 0 || work->groups > UINT32_MAX)
         return gr_fail(error, GR_UNSUPPORTED, "%s: cannot run %lld groups", name,
                        (long long)work->groups);
+    if (work->addressed_count > GR_VULKAN_MOST_ADDRESSED)
+        return gr_fail(error, GR_INVALID, "%s: too many arrays", name);
     if (work->argument_bytes > GR_VULKAN_ARGUMENT_BYTES)
         return gr_fail(error, GR_INVALID, "%s: %zu bytes of arguments are more than %d", name,
                        work->argument_bytes, GR_VULKAN_ARGUMENT_BYTES);
@@ -50,6 +52,28 @@ static located_arrays locate(const gr_vulkan_state *state, const gr_vulkan_work 
         located.far |= range > state->settings.longest_range;
     }
     return located;
+}
+
+bool gr_vulkan_is_far(gr_vulkan_device *device, const gr_vulkan_work *work) {
+    return locate(gr_vulkan_state_of(device), work).far;
+}
+
+// Notes all that the work touches, and puts a barrier before it if need be.
+static void order(gr_vulkan_state *state, gr_vulkan_batch *batch, const gr_vulkan_work *work,
+                  const located_arrays *located) {
+    gr_vulkan_access accesses[GR_VULKAN_ARRAYS + GR_VULKAN_MOST_ADDRESSED];
+    memcpy(accesses, located->accesses, sizeof located->accesses);
+    for (int slot = 0; slot < GR_VULKAN_ARRAYS; slot++)
+        if (work->arrays[slot].buffer)
+            work->arrays[slot].buffer->last_batch = state->commands.begun;
+    for (int i = 0; i < work->addressed_count; i++) {
+        gr_vulkan_array array = work->addressed[i];
+        array.buffer->last_batch = state->commands.begun;
+        accesses[located->access_count + i] =
+            (gr_vulkan_access){array.buffer->slab->handle, array.buffer->offset + array.offset,
+                               array.bytes, array.written};
+    }
+    gr_vulkan_order(state, batch, accesses, located->access_count + work->addressed_count);
 }
 
 static VkDescriptorBufferInfo take_scratch(const gr_vulkan_state *state, gr_vulkan_batch *batch,
@@ -100,12 +124,9 @@ bool gr_vulkan_dispatch(gr_vulkan_device *device, const gr_vulkan_work *work, gr
         gr_vulkan_batch *batch = gr_vulkan_record(state, 0, error);
         if (!batch)
             return false;
-        for (int slot = 0; slot < GR_VULKAN_ARRAYS; slot++)
-            if (work->arrays[slot].buffer)
-                work->arrays[slot].buffer->last_batch = state->commands.begun;
         located.placement.first_group = (uint32_t)first;
 
-        gr_vulkan_order(state, batch, located.accesses, located.access_count);
+        order(state, batch, work, &located);
         vk->CmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
         push_descriptors(state, batch, work, located);
         vk->CmdPushConstants(batch->commands, state->pipelines.layout, VK_SHADER_STAGE_COMPUTE_BIT,

@@ -25,7 +25,7 @@
     F(CreatePipelineLayout) F(DestroyPipelineLayout)                                          \
     F(CreateShaderModule) F(DestroyShaderModule) F(CreateComputePipelines) F(DestroyPipeline) \
     F(CreateCommandPool) F(DestroyCommandPool) F(AllocateCommandBuffers)                      \
-    F(BeginCommandBuffer) F(EndCommandBuffer)                                                 \
+    F(BeginCommandBuffer) F(EndCommandBuffer) F(FreeCommandBuffers) F(CmdExecuteCommands)     \
     F(CmdBindPipeline) F(CmdPushDescriptorSetKHR) F(CmdPushConstants) F(CmdDispatch)          \
     F(CmdCopyBuffer) F(CmdPipelineBarrier2)                                                   \
     F(CreateQueryPool) F(DestroyQueryPool) F(GetQueryPoolResults)                             \

@@ -34,8 +34,11 @@ bool gr_vulkan_upload(gr_vulkan_device *device, gr_vulkan_buffer *buffer, size_t
     gr_vulkan_state *state = gr_vulkan_state_of(device);
     if (!gr_vulkan_alive(state, error) || !gr_vulkan_within(buffer, offset, bytes, error))
         return false;
-    // While recorded work has yet to use the buffer, even a mapped one must wait its turn.
-    if (bytes && buffer->slab->mapped && buffer->last_batch <= state->commands.finished) {
+    // While recorded work has yet to use the buffer, even a mapped one must wait its turn. A replay
+    // does not say which it uses.
+    const gr_vulkan_commands *commands = &state->commands;
+    if (bytes && buffer->slab->mapped && buffer->last_batch <= commands->finished &&
+        commands->last_replay <= commands->finished) {
         memcpy(buffer->slab->mapped + buffer->offset + offset, source, bytes);
         return true;
     }

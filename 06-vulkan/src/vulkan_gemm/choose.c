@@ -50,6 +50,7 @@ static gr_vulkan_product transposed(const gr_vulkan_product *product) {
         t.buffers[i] = product->buffers[1 - i];
         t.offsets[i] = product->offsets[1 - i];
     }
+    t.p.transposed = !product->p.transposed;
     t.p.m = product->p.n;
     t.p.n = product->p.m;
     t.p.layouts[2].line_stride = product->p.layouts[2].depth_stride;

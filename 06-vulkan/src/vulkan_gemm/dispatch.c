@@ -3,6 +3,8 @@
 
 #include "tensor/element.h"
 
+#include <string.h>
+
 bool gr_vulkan_size_product(gr_vulkan_product *product, int64_t m, int64_t n, int64_t k,
                             gr_error *error) {
     if (m > INT32_MAX || n > INT32_MAX || k > INT32_MAX)
@@ -27,6 +29,19 @@ gr_vulkan_array gr_vulkan_matrix_bytes(const gr_vulkan_product *product, int whi
                              which == 2};
 }
 
+bool gr_vulkan_finish_product(gr_vulkan_device *device, gr_vulkan_work work,
+                              gr_vulkan_product_arguments *p, gr_error *error) {
+    const gr_vulkan_epilogue *epilogue = device->epilogue;
+    if (epilogue) {
+        memcpy(p->words, epilogue->words, sizeof p->words);
+        work.addressed = epilogue->arrays;
+        work.addressed_count = epilogue->array_count;
+        work.shader = epilogue->shader_for(epilogue->context, work.shader,
+                                           gr_vulkan_is_far(device, &work), error);
+    }
+    return work.shader && gr_vulkan_dispatch(device, &work, error);
+}
+
 bool gr_vulkan_run_gemm(gr_vulkan_device *device, const gr_vulkan_gemm_shader *shader,
                         gr_vulkan_product product, gr_error *error) {
     gr_vulkan_product_arguments *p = &product.p;
@@ -45,7 +60,8 @@ bool gr_vulkan_run_gemm(gr_vulkan_device *device, const gr_vulkan_gemm_shader *s
         p->k = (uint32_t)(left < longest ? left : longest);
         for (int i = 0; i < 3; i++)
             work.arrays[i] = gr_vulkan_matrix_bytes(&product, i);
-        if (!gr_vulkan_dispatch(device, &work, error))
+        if (!(p->k == left ? gr_vulkan_finish_product(device, work, p, error)
+                           : gr_vulkan_dispatch(device, &work, error)))
             return false;
         for (int i = 0; i < 2; i++)
             product.offsets[i] += p->k * p->layouts[i].depth_stride * size;

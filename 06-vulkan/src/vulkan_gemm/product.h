@@ -4,7 +4,7 @@
 #include "tensor/instruction.h"
 #include "vulkan/device.h"
 
-enum { GR_VULKAN_BATCH_AXES = 6 };
+enum { GR_VULKAN_BATCH_AXES = 6, GR_VULKAN_EPILOGUE_WORDS = 48 };
 
 // These two are kernels/gemm/product.glsl's, in C.
 typedef struct gr_vulkan_layout {
@@ -17,6 +17,8 @@ typedef struct gr_vulkan_product_arguments {
     float alpha, beta;
     uint32_t dtype, precision; // of A and B; C is f32
     uint32_t batch_rank, batch_sizes[GR_VULKAN_BATCH_AXES];
+    uint32_t transposed;
+    int64_t words[GR_VULKAN_EPILOGUE_WORDS];
 } gr_vulkan_product_arguments;
 
 typedef struct gr_vulkan_product {
@@ -38,6 +40,22 @@ bool gr_vulkan_size_product(gr_vulkan_product *product, int64_t m, int64_t n, in
 
 // The bytes of A, B or C, from its first element to its last.
 gr_vulkan_array gr_vulkan_matrix_bytes(const gr_vulkan_product *product, int which);
+
+// A map that is fused onto products. Whichever shader is chosen, `shader_for` supplies that shader
+// with the map in its EPILOGUE hook.
+typedef struct gr_vulkan_epilogue {
+    const gr_vulkan_shader *(*shader_for)(void *context, const gr_vulkan_shader *gemm, bool far,
+                                          gr_error *error);
+    void *context;
+    const gr_vulkan_array *arrays; // that the map reaches by address
+    int array_count;
+    int64_t words[GR_VULKAN_EPILOGUE_WORDS];
+} gr_vulkan_epilogue;
+
+// Records the dispatch that completes C, with the device's epilogue if it has one. `p` is the
+// work's arguments.
+bool gr_vulkan_finish_product(gr_vulkan_device *device, gr_vulkan_work work,
+                              gr_vulkan_product_arguments *p, gr_error *error);
 
 // Records the product, in as many pieces along k as the device's loops need. C is not empty.
 bool gr_vulkan_run_gemm(gr_vulkan_device *device, const gr_vulkan_gemm_shader *shader,

@@ -64,11 +64,13 @@ template <gr_precision PRECISION> struct warp_sums {
 
     __device__ void store(const gr_cuda_product &p, const tile &t) const {
         output c(p, t.item);
-#pragma unroll
-        for (int i = 0; i < DOWN; i++)
-#pragma unroll
+        finished<decltype(sums)> done(sums);
+        GR_STORE_LOOP
+        for (int i = 0; i < DOWN; i++) {
+            GR_STORE_LOOP
             for (int j = 0; j < ACROSS; j++)
                 store_fragment(c, t.first[A] + warp_row() + 16 * i,
-                               t.first[B] + warp_column() + 8 * j, sums[i][j]);
+                               t.first[B] + warp_column() + 8 * j, done.sums[i][j]);
+        }
     }
 };

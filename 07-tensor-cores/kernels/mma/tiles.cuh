@@ -87,7 +87,8 @@ __device__ inline unsigned shared_address(const void *pointer) {
 #define GR_MMA_KERNEL(name, precision, threads, function, ...)  \
     extern "C" __global__ __launch_bounds__(threads) void name( \
         const __grid_constant__ gr_mma_job job) {               \
-        function<precision, ##__VA_ARGS__>(job);                \
+        if constexpr (GR_IS_WANTED(#name))                      \
+            function<precision, ##__VA_ARGS__>(job);            \
     }
 
 #if __CUDA_ARCH__ >= 800

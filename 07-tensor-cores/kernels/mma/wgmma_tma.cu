@@ -69,9 +69,10 @@ __device__ void consume(const gr_mma_job &job, ring<COLUMNS> r, int warp) {
 
         tile t = find_tile(job.p, number, GR_WGMMA_ROWS, COLUMNS);
         output c(job.p, t.item);
-#pragma unroll
+        finished<decltype(sums)> done(sums);
+        GR_STORE_LOOP
         for (int j = 0; j < COLUMNS / 8; j++)
-            store_fragment(c, t.first[A] + 16 * warp, t.first[B] + 8 * j, &sums[4 * j]);
+            store_fragment(c, t.first[A] + 16 * warp, t.first[B] + 8 * j, &done.sums[4 * j]);
     }
 }
 

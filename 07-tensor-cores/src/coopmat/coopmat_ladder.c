@@ -96,7 +96,7 @@ bool gr_coopmat_dispatch(gr_vulkan_device *device, const gr_coopmat_rung *rung,
         p->layouts[which] = packed_layout(p, which, &count);
         work.arrays[which] = (gr_vulkan_array){packed[which], 0, 2 * count, false};
     }
-    return gr_vulkan_dispatch(device, &work, error);
+    return gr_vulkan_finish_product(device, work, p, error);
 }
 
 bool gr_coopmat_multiply(gr_vulkan_device *device, const gr_coopmat_rung *rung,

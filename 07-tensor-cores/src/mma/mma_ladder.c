@@ -6,17 +6,17 @@ extern const unsigned char gr_ptx_mma_wmma[], gr_ptx_mma_wmma_turing[], gr_ptx_m
     gr_ptx_mma_async_pipeline[], gr_ptx_mma_wgmma_tma[];
 
 #define FROM_TURING(name, side) \
-    gr_ptx_mma_##name##_turing, gr_ptx_mma_##name, .tiles = {#name, side, side}
-#define ON_HOPPER                                                                            \
-    .ptx = gr_ptx_mma_wgmma_tma, .tiles = {"wgmma_wide", GR_WGMMA_ROWS, GR_WGMMA_WIDE},      \
-    .threads = GR_WGMMA_THREADS, .shared_bytes = GR_WGMMA_RING_BYTES + GR_WGMMA_SPARE_BYTES, \
-    .hopper = true
+    gr_ptx_mma_##name##_turing, gr_ptx_mma_##name, "mma/" #name ".cu", .tiles = {#name, side, side}
+#define ON_HOPPER                                                                       \
+    .ptx = gr_ptx_mma_wgmma_tma, "mma/wgmma_tma.cu",                                    \
+    .tiles = {"wgmma_wide", GR_WGMMA_ROWS, GR_WGMMA_WIDE}, .threads = GR_WGMMA_THREADS, \
+    .shared_bytes = GR_WGMMA_RING_BYTES + GR_WGMMA_SPARE_BYTES, .hopper = true
 
 const gr_mma_rung gr_mma_ladder[] = {
     {"wmma", FROM_TURING(wmma, GR_WMMA_SIDE), .threads = GR_WMMA_THREADS, .whole_fragments = true},
     {"wmma-shared", FROM_TURING(wmma_shared, GR_MMA_SIDE), .threads = GR_MMA_THREADS},
     {"mma-ldmatrix", FROM_TURING(mma_ldmatrix, GR_MMA_SIDE), .threads = GR_MMA_THREADS},
-    {"async-pipeline", .ptx = gr_ptx_mma_async_pipeline,
+    {"async-pipeline", .ptx = gr_ptx_mma_async_pipeline, "mma/async_pipeline.cu",
      .tiles = {"async_pipeline", GR_MMA_SIDE, GR_MMA_SIDE}, .threads = GR_MMA_THREADS,
      .shared_bytes = GR_MMA_STAGES * 2 * GR_MMA_SIDE * GR_TILE_BYTES},
     {"wgmma-tma", ON_HOPPER},

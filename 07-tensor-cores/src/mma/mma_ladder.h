@@ -13,6 +13,7 @@ typedef struct gr_mma_tiling {
 typedef struct gr_mma_rung {
     const char *name;
     const unsigned char *turing_ptx, *ptx; // for sm_75, if it runs there, and for later GPUs
+    const char *file;                      // of its source
     gr_mma_tiling tiles, narrow_tiles;     // the second, if any, for products with few tiles
     int threads, shared_bytes;             // dynamic shared memory
     bool whole_fragments;                  // it has no guards on A and B

@@ -69,7 +69,10 @@ bool gr_mma_launch(gr_cuda_device *device, const gr_mma_rung *rung, const gr_cud
     snprintf(name, sizeof name, "%s_%s", tiles->kernel, gr_precision_name(precision));
     gr_cuda_kernel kernel = {device->architecture < 80 ? rung->turing_ptx : rung->ptx, name};
     gr_cuda_grid grid = {{blocks}, {rung->threads}, (size_t)rung->shared_bytes};
-    return gr_cuda_launch(device, &kernel, grid, &job, error);
+    const char *target = rung->hopper ? "90a" : device->architecture < 80 ? "75" : "80";
+    return gr_cuda_add_epilogue(device, (gr_cuda_gemm_source){rung->file, target}, &kernel, &job.p,
+                                error) &&
+           gr_cuda_launch(device, &kernel, grid, &job, error);
 }
 
 bool gr_mma_multiply(gr_cuda_device *device, const gr_mma_rung *rung, gr_cuda_product p,

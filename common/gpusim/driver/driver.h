@@ -61,6 +61,8 @@ typedef enum sim_kind {
     SIM_MODULE,
     SIM_FUNCTION,
     SIM_BUFFER,
+    SIM_GRAPH,
+    SIM_GRAPH_EXEC,
 } sim_kind;
 
 typedef struct sim_object {
@@ -101,6 +103,8 @@ struct CUstream_st {
     int timeline, priority;
     unsigned flags;
     uint64_t thread; // for a thread's default stream, the number of that thread
+    CUgraph capture; // that its launches go to, or NULL
+    bool capture_spoiled;
 };
 
 struct CUevent_st {
@@ -112,6 +116,8 @@ struct CUevent_st {
 
 CUresult sim_create_stream(CUcontext context, unsigned flags, CUstream *stream);
 // Turns a handle into a stream; 0 becomes `fallback`, which is SIM_DEFAULT_STREAM.
+CUresult sim_find_stream(CUstream *stream, CUstream fallback);
+// The same for a call that cannot be captured. If the stream is in a capture, it spoils that.
 CUresult sim_resolve_stream(CUstream *stream, CUstream fallback);
 
 // queue.c: work waits here until something needs it to have finished.
@@ -182,6 +188,16 @@ struct CUfunc_st {
 // launch.c
 CUresult sim_submit_launch(CUfunction function, sim_dim3 grid, sim_dim3 block,
                            uint32_t shared_bytes, CUstream stream, void **parameters, void **extra);
+
+// Queues a copy of a launch that was captured.
+CUresult sim_repeat_launch(const sim_work *captured, size_t bytes, CUstream stream);
+
+// graph.c. A stream is one that has been found.
+CUresult sim_begin_capture(CUstream stream);
+CUresult sim_capture_launch(CUstream stream, CUfunction function, const sim_work *launch,
+                            size_t bytes);
+CUresult sim_end_capture(CUstream stream, CUgraph *graph);
+CUresult sim_launch_graph(CUgraphExec graph, CUstream stream);
 
 // report.c. Each of the first two prints a report and returns the fault's error code.
 CUresult sim_report_kernel(const sim_kernel *kernel, const sim_fault *fault);

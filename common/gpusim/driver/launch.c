@@ -173,9 +173,23 @@ CUresult sim_submit_launch(CUfunction function, sim_dim3 grid, sim_dim3 block,
                               .wmma_layout = sim_machine()->wmma_layout};
     job->devices = stream->object.context->devices;
     CUresult result = pack_parameters(kernel, parameters, extra, job->parameters);
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS && !stream->capture) {
         sim_submit(stream, &job->work);
-    else
-        gr_free(job);
+        return result;
+    }
+    if (result == CUDA_SUCCESS)
+        result =
+            sim_capture_launch(stream, function, &job->work, sizeof *job + kernel->parameter_bytes);
+    gr_free(job);
     return result;
+}
+
+CUresult sim_repeat_launch(const sim_work *captured, size_t bytes, CUstream stream) {
+    launch *job = gr_alloc(1, bytes);
+    if (!job)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    memcpy(job, captured, bytes);
+    job->shape.parameters = job->parameters;
+    sim_submit(stream, &job->work);
+    return CUDA_SUCCESS;
 }

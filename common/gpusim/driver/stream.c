@@ -42,7 +42,7 @@ static CUresult stream_of_this_thread(CUcontext context, CUstream *stream) {
     return CUDA_SUCCESS;
 }
 
-CUresult sim_resolve_stream(CUstream *stream, CUstream fallback) {
+CUresult sim_find_stream(CUstream *stream, CUstream fallback) {
     CUstream handle = *stream ? *stream : fallback;
     if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
         SIM_TRY(sim_check_handle(handle, SIM_STREAM));
@@ -52,6 +52,14 @@ CUresult sim_resolve_stream(CUstream *stream, CUstream fallback) {
     SIM_TRY(sim_current(&context));
     *stream = context->legacy;
     return handle == CU_STREAM_LEGACY ? CUDA_SUCCESS : stream_of_this_thread(context, stream);
+}
+
+CUresult sim_resolve_stream(CUstream *stream, CUstream fallback) {
+    SIM_TRY(sim_find_stream(stream, fallback));
+    if (!(*stream)->capture)
+        return CUDA_SUCCESS;
+    (*stream)->capture_spoiled = true;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority) {

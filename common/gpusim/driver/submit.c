@@ -1,4 +1,4 @@
-// The calls on a stream, other than copies: launches, host functions, events and waiting.
+// The calls on a stream, other than copies: launches, graphs, host functions, events and waiting.
 #include "driver/driver.h"
 
 CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
@@ -6,7 +6,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
                         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
                         void **kernelParams, void **extra) {
     SIM_LOCK();
-    SIM_TRY(sim_resolve_stream(&hStream, SIM_DEFAULT_STREAM));
+    SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
     return sim_submit_launch(f, (sim_dim3){gridDimX, gridDimY, gridDimZ},
                              (sim_dim3){blockDimX, blockDimY, blockDimZ}, sharedMemBytes, hStream,
                              kernelParams, extra);
@@ -90,9 +90,30 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     return sim_wait(hStream->object.context, sim_stream_clock(hStream));
 }
 
-CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags) {
+// The modes differ in which other calls they forbid meanwhile. gpusim forbids none.
+CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
+    SIM_LOCK();
+    SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
+    SIM_REQUIRE((unsigned)mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
+    return sim_begin_capture(hStream);
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
+    SIM_LOCK();
+    SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
+    SIM_REQUIRE(phGraph);
+    return sim_end_capture(hStream, phGraph);
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     SIM_LOCK();
     SIM_TRY(sim_resolve_stream(&hStream, SIM_DEFAULT_STREAM));
+    return sim_launch_graph(hGraphExec, hStream);
+}
+
+CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags) {
+    SIM_LOCK();
+    SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
     SIM_REQUIRE(flags);
     *flags = hStream->flags;
     return CUDA_SUCCESS;
@@ -100,7 +121,7 @@ CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags) {
 
 CUresult cuStreamGetPriority(CUstream hStream, int *priority) {
     SIM_LOCK();
-    SIM_TRY(sim_resolve_stream(&hStream, SIM_DEFAULT_STREAM));
+    SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
     SIM_REQUIRE(priority);
     *priority = hStream->priority;
     return CUDA_SUCCESS;
@@ -108,7 +129,7 @@ CUresult cuStreamGetPriority(CUstream hStream, int *priority) {
 
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
     SIM_LOCK();
-    SIM_TRY(sim_resolve_stream(&hStream, SIM_DEFAULT_STREAM));
+    SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
     SIM_REQUIRE(pctx);
     *pctx = hStream->object.context;
     return CUDA_SUCCESS;

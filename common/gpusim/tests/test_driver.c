@@ -365,6 +365,31 @@ static void test_threads(void **state) {
     assert_memory_equal(results, ((int[]){600, 600, 600, 600}), sizeof results);
 }
 
+static void test_graphs(void **state) {
+    (void)state;
+    CUstream stream;
+    CUgraph graph;
+    CUgraphExec ready;
+    OK(cuStreamCreate, &stream, 0);
+    OK(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    assert_int_equal(scale(values, 2, 0, stream), CUDA_SUCCESS);
+    assert_int_equal(scale(values, 1, 1, stream), CUDA_SUCCESS);
+    OK(cuStreamEndCapture, stream, &graph);
+    OK(cuGraphInstantiateWithFlags, &ready, graph, 0);
+    OK(cuGraphDestroy, graph);
+    assert_int_equal(value_at(values, 5), 5);
+    OK(cuGraphLaunch, ready, stream);
+    OK(cuGraphLaunch, ready, stream);
+    assert_int_equal(value_at(values, 5), 23);
+    OK(cuGraphExecDestroy, ready);
+
+    OK(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    GIVES(STREAM_CAPTURE_UNSUPPORTED, cuStreamSynchronize, stream);
+    GIVES(STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture, stream, &graph);
+    OK(cuStreamSynchronize, stream);
+    OK(cuStreamDestroy, stream);
+}
+
 static void test_proc_address(void **state) {
     (void)state;
     void *address;
@@ -404,10 +429,13 @@ int main(int argc, char **argv) {
     MUST(cuDevicePrimaryCtxRetain(&primary, 0));
     module = device_load(driver_kernels);
     const struct CMUnitTest tests[] = {
-        TEST(test_devices),  TEST(test_contexts),           TEST(test_memory),
-        TEST(test_copies),   TEST(test_pinned_memory),      TEST(test_modules),
-        TEST(test_launches), TEST(test_streams_and_events), TEST(test_peers),
-        TEST(test_threads),  TEST(test_proc_address),       TEST(test_sticky_error), // the last
+        TEST(test_devices),       TEST(test_contexts),
+        TEST(test_memory),        TEST(test_copies),
+        TEST(test_pinned_memory), TEST(test_modules),
+        TEST(test_launches),      TEST(test_streams_and_events),
+        TEST(test_peers),         TEST(test_threads),
+        TEST(test_graphs),        TEST(test_proc_address),
+        TEST(test_sticky_error), // the last
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,93 @@
+// What generated GLSL stands on. A kernel has more arrays than a shader has descriptors, so it reaches
+// them by address. With FUSED defined, the kernel is that function, in the hook of a GEMM.
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_spirv_intrinsics : require
+#include "arrays.glsl"
+#include "element.glsl"
+#include "backend/functions.glsl"
+#include "tensor/map_ops.h"
+
+spirv_execution_mode(capabilities = [4466], 4461, 32); // keeps NaN, infinities and signed zeros
+
+#ifdef FUSED
+#define EPILOGUE(value, item, row, column)                                                    \
+    FUSED(value, p.transposed != 0 ? int64_t(item) * p.n + (column) : int64_t(item) * p.m + (row), \
+          int64_t(p.transposed != 0 ? (row) : (column)))
+#include "gemm/product.glsl"
+#else
+const int THREADS = 128, PLACES_PER_BLOCK = 4 * THREADS;
+layout(local_size_x = THREADS) in;
+
+ARGUMENTS {
+    int64_t words[120];
+} p;
+
+float fold_sum(float a, float b) {
+    return a + b;
+}
+
+float fold_largest(float a, float b) {
+    return (is_nan(a) || a > b) ? a : b;
+}
+
+// Gives each of a team of neighbouring threads the fold of all their values.
+shared float parts[THREADS];
+
+float fold_team(float value, uint team, bool sums) {
+    uint me = gl_LocalInvocationID.x, member = me % team;
+    parts[me] = value;
+    barrier();
+    for (uint distance = team / 2; distance > 0; distance /= 2) {
+        if (member < distance)
+            parts[me] = sums ? fold_sum(parts[me], parts[me + distance])
+                             : fold_largest(parts[me], parts[me + distance]);
+        barrier();
+    }
+    value = parts[me - member];
+    barrier();
+    return value;
+}
+
+#define team_sum(value) fold_team(value, uint(team), true)
+#define team_largest(value) fold_team(value, uint(team), false)
+#endif
+
+uint job = 0; // where its words start
+#define word(i) p.words[job + i]
+#define array int64_t
+
+int64_t quotient(int64_t a, int64_t b) {
+    return (a | b) >> 32 == 0 ? int64_t(uint(a) / uint(b)) : a / b;
+}
+
+#define ELEMENTS(name, Stored, size, Bits, Value, widen, narrow)                     \
+    layout(buffer_reference, buffer_reference_align = size) buffer name##_element { \
+        Stored item;                                                                \
+    };                                                                              \
+    Value load_##name(array a, int64_t i) {                                         \
+        return widen(Bits(name##_element(uint64_t(a + i * size)).item));            \
+    }                                                                               \
+    void store_##name(array a, int64_t i, Value x) {                                \
+        name##_element(uint64_t(a + i * size)).item = Stored(narrow(x));            \
+    }                                                                               \
+    Value as_##name(Value x) {                                                      \
+        return widen(narrow(x));                                                    \
+    }
+
+uint low_byte(int64_t x) {
+    return uint(x) & 255u;
+}
+
+ELEMENTS(f32, float, 4, float, float, float, float)
+ELEMENTS(f16, uint16_t, 2, uint, float, f16_to_f32, f32_to_f16)
+ELEMENTS(bf16, uint16_t, 2, uint, float, bf16_to_f32, f32_to_bf16)
+ELEMENTS(i64, int64_t, 8, int64_t, int64_t, int64_t, int64_t)
+ELEMENTS(i32, int, 4, int, int64_t, int64_t, int)
+ELEMENTS(u8, uint8_t, 1, uint, int64_t, int64_t, low_byte)
+
+#define real_of_bits(bits) uintBitsToFloat(uint(bits))
+#define to_real(x) float(x)
+#define short_to_real(x) float(int(x))
+#define to_integer real_to_integer

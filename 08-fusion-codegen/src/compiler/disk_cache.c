@@ -1,0 +1,143 @@
+// Finds the cache's folder, and reads and writes its files.
+#include "compiler/disk_cache.h"
+
+#include "compiler/dialect.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// The file is the code, the key, and this.
+typedef struct footer {
+    uint64_t code_bytes, checksum;
+} footer;
+
+static bool make_private_folder(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    mkdir(path, 0700);
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           (status.st_mode & 077) == 0 && access(path, W_OK) == 0;
+}
+
+static bool open_folder(gr_disk_cache *cache, gr_error *error) {
+    const char *root = getenv("XDG_CACHE_HOME"), *below = "", *temporary = getenv("TMPDIR");
+    if (!root || *root != '/') // the specification says to ignore a relative one
+        root = getenv("HOME"), below = "/.cache";
+    int room = (int)sizeof cache->folder;
+    if (root && *root == '/' &&
+        snprintf(cache->folder, (size_t)room, "%s%s/gradus/kernels", root, below) < room &&
+        make_private_folder(cache->folder))
+        return true;
+
+    temporary = temporary && *temporary == '/' ? temporary : "/tmp";
+    cache->temporary =
+        snprintf(cache->folder, (size_t)room, "%s/gradus-XXXXXX", temporary) < room &&
+        mkdtemp(cache->folder);
+    if (!cache->temporary)
+        *cache->folder = '\0';
+    return cache->temporary ||
+           gr_fail(error, GR_IO,
+                   "there is no private folder for compiled kernels, in the user's cache or in %s",
+                   temporary);
+}
+
+bool gr_read_rest(int file, gr_page *page) {
+    char piece[1 << 14];
+    ssize_t count;
+    while ((count = read(file, piece, sizeof piece)) > 0 || (count < 0 && errno == EINTR))
+        gr_put_bytes(page, piece, count > 0 ? (size_t)count : 0);
+    return count == 0 && !page->failed;
+}
+
+static void cut_to_code(gr_page *file, size_t bytes) {
+    file->text[file->size = bytes] = '\0';
+}
+
+static bool load(gr_disk_cache *cache) {
+    gr_page *file = &cache->file;
+    const gr_page *key = &cache->key;
+    int descriptor = open(cache->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (descriptor < 0)
+        return false;
+    bool read = gr_read_rest(descriptor, file);
+    close(descriptor);
+    footer end;
+    if (!read || file->size < key->size + sizeof end)
+        return false;
+    size_t body = file->size - sizeof end, code = body - key->size;
+    memcpy(&end, file->text + body, sizeof end);
+    if (end.code_bytes != code || end.checksum != gr_hash(0, file->text, body) ||
+        memcmp(file->text + code, key->text, key->size) != 0)
+        return false;
+    cut_to_code(file, code);
+    return true;
+}
+
+static bool save(gr_disk_cache *cache, gr_error *error) {
+    gr_page *file = &cache->file;
+    footer end = {.code_bytes = file->size};
+    gr_put_bytes(file, cache->key.text, cache->key.size);
+    end.checksum = gr_hash(0, file->text, file->size);
+    gr_put_bytes(file, &end, sizeof end);
+    if (!gr_page_ok(file, error))
+        return false;
+
+    char draft[PATH_MAX];
+    snprintf(draft, sizeof draft, "%s/draft-XXXXXX", cache->folder);
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    errno = descriptor < 0 ? errno : ENOSPC; // which is what a short write means
+    bool saved =
+        descriptor >= 0 && write(descriptor, file->text, file->size) == (ssize_t)file->size;
+    saved = descriptor >= 0 && close(descriptor) == 0 && saved && rename(draft, cache->path) == 0;
+    if (!saved) {
+        gr_fail(error, GR_IO, "cannot write %s: %s", cache->path, strerror(errno));
+        unlink(draft);
+    }
+    cut_to_code(file, end.code_bytes);
+    return saved;
+}
+
+bool gr_build(gr_disk_cache *cache, const char *identity, const char *source,
+              gr_translate *translate, const void *compiler, gr_error *error) {
+    gr_page_clear(&cache->key);
+    gr_page_clear(&cache->file);
+    gr_put(&cache->key, "%s\n", identity);
+    gr_flatten(&cache->key, source);
+    if (!gr_page_ok(&cache->key, error) || (!*cache->folder && !open_folder(cache, error)))
+        return false;
+    snprintf(cache->path, sizeof cache->path, "%s/%016" PRIx64, cache->folder,
+             gr_hash(0, cache->key.text, cache->key.size));
+    if (load(cache))
+        return true;
+
+    gr_page_clear(&cache->file);
+    cache->builds++;
+    if (!cache->temporary) // in case it has been deleted meanwhile
+        make_private_folder(cache->folder);
+    return translate(compiler, cache->key.text + strlen(identity) + 1, cache->folder, &cache->file,
+                     error) &&
+           save(cache, error);
+}
+
+void gr_close_disk_cache(gr_disk_cache *cache) {
+    DIR *folder = cache->temporary ? opendir(cache->folder) : NULL;
+    if (folder) {
+        for (const struct dirent *entry; (entry = readdir(folder));)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+        rmdir(cache->folder);
+    }
+    gr_page_free(&cache->key);
+    gr_page_free(&cache->file);
+}

@@ -1,0 +1,108 @@
+// The switches, and the reports. A report runs the passes again, apart from the device.
+#include "compiler/fusion_call.h"
+
+#include <gradus/fusion.h>
+
+gr_status gr_set_fusion(gr_context *context, bool on) {
+    gr_call call = GR_CALL_ON(context);
+    gr_recorder *self = gr_enter_fused(&call);
+    if (!self)
+        return gr_call_status(&call);
+    if (self->backend.capturing || gr_run_trace(self, &context->error))
+        self->fuses = on;
+    return gr_leave_status(&call);
+}
+
+gr_status gr_set_profiling(gr_context *context, bool on) {
+    gr_call call = GR_CALL_ON(context);
+    gr_recorder *self = gr_enter_fused(&call);
+    if (!self)
+        return gr_call_status(&call);
+    if (self->backend.capturing || gr_run_trace(self, &context->error))
+        self->profiles = on;
+    if (on)
+        gr_clear_profile(self);
+    return gr_leave_status(&call);
+}
+
+static void print_source(gr_page *page, const gr_dialect *dialect, const gr_kernel *kernels) {
+    bool glsl = dialect == &gr_glsl_dialect;
+    gr_put(page, "%s", glsl ? "#version 460\n" : "");
+    gr_flatten(page, dialect->prelude);
+    const gr_kernel *entry = NULL;
+    for (const gr_kernel *kernel = kernels; kernel; kernel = kernel->next_new) {
+        gr_render(page, dialect, kernel);
+        entry = entry || kernel->form->is_epilogue ? entry : kernel;
+    }
+    if (glsl && entry)
+        gr_put(page, GR_GLSL_MAIN, entry->name);
+    else if (glsl)
+        gr_put(page, "\nvoid main() {}\n");
+}
+
+static bool print_graph(gr_page *page, const gr_trace *sealed, gr_fusing fusing, gr_report what) {
+    gr_graph graph;
+    bool ok = gr_analyze(&graph, sealed, fusing);
+    if (ok)
+        (what == GR_REPORT_GRAPH    ? gr_print_graph
+         : what == GR_REPORT_GROUPS ? gr_print_groups
+                                    : gr_print_dot)(page, &graph);
+    gr_free_graph(&graph);
+    return ok;
+}
+
+static bool print_program(gr_page *page, const gr_trace *sealed, gr_planning planning,
+                          gr_report what) {
+    static const gr_dialect *const dialects[GR_REPORT_PROFILE] = {
+        [GR_REPORT_C] = &gr_c_dialect,
+        [GR_REPORT_CUDA] = &gr_cuda_dialect,
+        [GR_REPORT_GLSL] = &gr_glsl_dialect};
+    const gr_dialect *dialect = dialects[what];
+    gr_library library = {0};
+    planning.library = &library;
+    if (dialect) {
+        planning.fusing = dialect->keeps ? GR_FUSE_ROWS_AND_COLUMNS : GR_FUSE_ROWS;
+        planning.generate_all = true;
+    }
+    gr_program *program = gr_plan_program(sealed, planning);
+    if (program && dialect)
+        print_source(page, dialect, library.new_kernels);
+    else if (program)
+        (what == GR_REPORT_MEMORY ? gr_print_memory : gr_print_program)(page, program);
+    bool ok = program != NULL;
+    gr_release_program(program);
+    gr_free_library(&library);
+    return ok;
+}
+
+static bool print_report(gr_recorder *self, const gr_trace *sealed, gr_report what) {
+    gr_page *page = &self->report;
+    gr_planning planning = {NULL, self->launcher->ops->fusing, self->generate_all};
+    if (what == GR_REPORT_TRACE)
+        gr_print_trace(page, sealed);
+    else if (what == GR_REPORT_PROFILE)
+        gr_print_profile(page, self);
+    else if (what == GR_REPORT_GRAPH || what == GR_REPORT_GROUPS || what == GR_REPORT_DOT)
+        return print_graph(page, sealed, planning.fusing, what);
+    else
+        return print_program(page, sealed, planning, what);
+    return true;
+}
+
+const char *gr_explain(gr_context *context, gr_report what) {
+    gr_call call = GR_CALL_ON(context);
+    gr_recorder *self = gr_enter_fused(&call);
+    if (!self)
+        return NULL;
+    size_t unsealed = self->trace.size;
+    bool pending = self->trace.length > 0 || !self->programs[0];
+    gr_page_clear(&self->report);
+    if ((unsigned)what > GR_REPORT_PROFILE)
+        gr_refuse(context, "%d is not a report", (int)what);
+    else if ((pending && !gr_trace_seal(&self->trace, self->buffers)) ||
+             !print_report(self, pending ? &self->trace : &self->programs[0]->trace, what) ||
+             self->report.failed)
+        gr_out_of_memory(context);
+    self->trace.size = unsealed;
+    return gr_leave_status(&call) == GR_OK ? self->report.text : NULL;
+}

@@ -1,0 +1,74 @@
+// The `fused` back end. It wraps a device, and records instructions instead of running them.
+#pragma once
+
+#include "compiler/launcher.h"
+#include "compiler/program.h"
+#include "tensor/owned.h"
+#include "tensor/slab.h"
+
+extern const gr_driver gr_fused_driver;
+
+enum { GR_KNOWN_PROGRAMS = 32 };
+
+typedef struct gr_profile_row {
+    char *ops;
+    int64_t launches, bytes;
+    double seconds;
+} gr_profile_row;
+
+typedef struct gr_recorder {
+    gr_backend backend; // whose `inner` is the device
+    gr_backend_ops ops;
+    gr_launcher *launcher;
+    bool fuses, has_no_compiler;
+    bool generate_all; // see gr_planning; for tests
+
+    gr_slab virtuals;
+    gr_trace trace;
+    gr_virtual **buffers; // the trace's
+    size_t buffer_capacity;
+    size_t
+        held_bytes; // of those that have memory, and would have been given back but for the trace
+
+    gr_library library;
+    gr_program *programs[GR_KNOWN_PROGRAMS]; // the latest first
+    gr_owned *replays;
+
+    int64_t plans, launches; // so far. A replay on a GPU is one launch.
+    bool profiles;
+    gr_profile_row *profile;
+    size_t profile_count, profile_capacity;
+    gr_page report;
+} gr_recorder;
+
+// NULL if the back end is of another kind.
+gr_recorder *gr_recorder_of(gr_backend *backend);
+
+// Gives up one hold on the buffer.
+void gr_let_go(gr_recorder *self, gr_virtual *buffer);
+
+// Forgets the trace without running it.
+void gr_drop_trace(gr_recorder *self);
+
+// ---- launch.c
+
+// Compiles the trace, or finds it compiled. The program stays the recorder's.
+gr_program *gr_program_for_trace(gr_recorder *self, gr_error *error);
+
+// Fills `memory`, which has a place for each array and then each slot. Either all get memory, or
+// this fails before anything has run. The caller gives the slots back.
+bool gr_bind_memory(gr_recorder *self, const gr_program *program, gr_buffer **memory,
+                    gr_error *error);
+void gr_release_slots(gr_recorder *self, const gr_program *program, gr_buffer **memory);
+
+bool gr_run_program(gr_recorder *self, const gr_program *program, gr_buffer *const *memory,
+                    gr_error *error);
+
+// All of the above, and then the trace is empty, even after a failure.
+bool gr_run_trace(gr_recorder *self, gr_error *error);
+
+// ---- profile.c
+
+void gr_add_to_profile(gr_recorder *self, const char *ops, int64_t bytes, double seconds);
+void gr_print_profile(gr_page *page, gr_recorder *self);
+void gr_clear_profile(gr_recorder *self);

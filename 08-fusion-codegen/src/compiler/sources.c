@@ -1,0 +1,45 @@
+// The preludes and the GEMM kernels are carried in the library as text. Generated source takes what
+// it needs of them into itself, so that it compiles anywhere and is its own key in the cache.
+#include "compiler/dialect.h"
+#include "compiler/embedded.h"
+
+#include <string.h>
+
+enum { MOST_FILES = 64 };
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static int find_file(const char *line) {
+    if (!starts_with(line, "#include "))
+        return GR_NONE;
+    const char *name = line + strlen("#include \"");
+    size_t length = strcspn(name, "\">\n");
+    for (int i = 0; i < MOST_FILES && gr_embedded_files[i].name; i++)
+        if (strlen(gr_embedded_files[i].name) == length &&
+            starts_with(name, gr_embedded_files[i].name))
+            return i;
+    return GR_NONE;
+}
+
+static void flatten(gr_page *page, const char *text, uint64_t *included, bool nested) {
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        length += text[length] == '\n';
+        int file = find_file(text);
+        if (file != GR_NONE && !(*included >> file & 1)) {
+            *included |= UINT64_C(1) << file;
+            flatten(page, (const char *)gr_embedded_files[file].text, included, true);
+        } else if (file == GR_NONE && !starts_with(text, "#pragma once") &&
+                   !(nested && starts_with(text, "#version"))) {
+            gr_put_bytes(page, text, length);
+        }
+        text += length;
+    }
+}
+
+void gr_flatten(gr_page *page, const char *text) {
+    uint64_t included = 0;
+    flatten(page, text, &included, false);
+}

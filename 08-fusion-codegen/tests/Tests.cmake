@@ -1,0 +1,2 @@
+gradus_device_tests(fused:cpu)
+gradus_stage_test()
