@@ -19,6 +19,9 @@ bool gr_samples_alloc(gr_samples *samples, int64_t count, int64_t features, gr_e
 void gr_samples_gather(const gr_samples *samples, int64_t features, const int64_t *order,
                        int64_t count, float *inputs, int32_t *labels) {
     for (int64_t row = 0; row < count; row++) {
+        // Shuffled rows lie far apart, and the processor cannot guess the next.
+        for (int64_t i = 0; row + 1 < count && i < features; i += 16)
+            __builtin_prefetch(samples->inputs + order[row + 1] * features + i);
         memcpy(inputs + row * features, samples->inputs + order[row] * features,
                (size_t)features * sizeof(float));
         labels[row] = samples->labels[order[row]];

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time a Fashion-MNIST epoch in Gradus and in PyTorch eager, and print the ratios.
+"""Time a Fashion-MNIST epoch in Gradus and in each mode of PyTorch, and print the ratios.
 
 Both train 784-256-10 with ReLU, batch 128 and AdamW at 1e-3, in f32, on shuffled data that is
 already in memory. They take turns, each run in a new process, so that a drift in the machine's
@@ -9,14 +9,14 @@ speed hits both and neither has idle threads spinning beside the other.
 import argparse
 import gzip
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from pytorch_modes import MODES, require_good_compiler, run_contender, training_step
 
 BATCH = 128
 
@@ -37,7 +37,7 @@ def read_idx(folder: Path, name: str) -> bytearray:
     return bytearray(data[4 + 4 * data[3] :])
 
 
-def train_pytorch(folder: Path, epochs: int, fused: bool, results: Path) -> None:
+def train_pytorch(folder: Path, epochs: int, mode: str, results: Path) -> None:
     """Train in this process, and write what gradus-compare would."""
     import torch  # here, so that the process that waits for the contenders holds no threads
 
@@ -51,16 +51,13 @@ def train_pytorch(folder: Path, epochs: int, fused: bool, results: Path) -> None
     model = torch.nn.Sequential(
         torch.nn.Linear(inputs.shape[1], 256), torch.nn.ReLU(), torch.nn.Linear(256, 10)
     )
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, fused=fused or None)
+    step = training_step(model, mode)
     seconds = []
     for _ in range(epochs):
         start = time.perf_counter()
         # Indexing directly is several times as fast as a DataLoader.
         for rows in torch.randperm(len(labels)).split(BATCH):
-            optimizer.zero_grad()
-            logits = model(inputs.index_select(0, rows))
-            torch.nn.functional.cross_entropy(logits, labels.index_select(0, rows)).backward()
-            optimizer.step()
+            step(inputs.index_select(0, rows), labels.index_select(0, rows))
         seconds.append(time.perf_counter() - start)
 
     inputs, labels = load("t10k")
@@ -70,14 +67,9 @@ def train_pytorch(folder: Path, epochs: int, fused: bool, results: Path) -> None
 
 
 def measure(command: list[str], threads: int) -> Run:
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
-        process = subprocess.run(
-            [*command, "--json", str(results)], env=environment, capture_output=True, text=True
-        )
-        if process.returncode != 0:
-            sys.exit(f"time_epoch: {' '.join(command)} failed:\n{process.stderr}")
+        run_contender([*command, "--json", str(results)], threads)
         final = json.loads(results.read_text())["final"]
     return Run(min(final["epoch_seconds"]), final["test_accuracy"])
 
@@ -85,12 +77,12 @@ def measure(command: list[str], threads: int) -> Run:
 def report(runs: dict[str, list[Run]]) -> None:
     ours = [run.seconds for run in runs["Gradus"]]
     print("The best epoch, Gradus's speed-up over it, and the median of the rounds' speed-ups")
-    print(f"{'':<28}{'seconds':>8}{'ratio':>7}{'median':>8}{'accuracy':>10}")
+    print(f"{'':<32}{'seconds':>8}{'ratio':>7}{'median':>8}{'accuracy':>10}")
     for name, theirs in runs.items():
         best = min(run.seconds for run in theirs)
         median = statistics.median(run.seconds / x for run, x in zip(theirs, ours, strict=True))
         accuracy = theirs[-1].accuracy
-        print(f"{name:<28}{best:>8.3f}{best / min(ours):>7.2f}{median:>8.2f}{accuracy:>10.1%}")
+        print(f"{name:<32}{best:>8.3f}{best / min(ours):>7.2f}{median:>8.2f}{accuracy:>10.1%}")
 
 
 def main() -> None:
@@ -102,13 +94,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=2)
     # With these two the script is PyTorch's contender.
-    parser.add_argument("--pytorch", choices=["plain", "fused"], help=argparse.SUPPRESS)
+    parser.add_argument("--pytorch", choices=MODES, help=argparse.SUPPRESS)
     parser.add_argument("--json", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if min(options.epochs, options.rounds, options.threads) < 1:
         parser.error("--epochs, --rounds and --threads must be at least 1")
     if options.pytorch:
-        train_pytorch(options.data, options.epochs, options.pytorch == "fused", options.json)
+        train_pytorch(options.data, options.epochs, options.pytorch, options.json)
         return
 
     compare = options.build.resolve() / "bin/gradus-compare"
@@ -116,11 +108,10 @@ def main() -> None:
         sys.exit(f"time_epoch: {compare} is missing: build Gradus, or name its build folder")
     if not options.data.is_dir():
         sys.exit(f"time_epoch: there is no folder {options.data} (Debian: dataset-fashion-mnist)")
-    contenders = {
-        "Gradus": [str(compare)],
-        "PyTorch eager": [sys.executable, __file__, "--pytorch", "plain"],
-        "PyTorch eager, fused AdamW": [sys.executable, __file__, "--pytorch", "fused"],
-    }
+    require_good_compiler()
+    contenders = {"Gradus": [str(compare)]}
+    for mode, text in MODES.items():
+        contenders[f"PyTorch {text}"] = [sys.executable, __file__, "--pytorch", mode]
     shared = ["--data", str(options.data), "--epochs", str(options.epochs)]
     runs: dict[str, list[Run]] = {name: [] for name in contenders}
     for number in range(1, options.rounds + 1):

@@ -8,15 +8,21 @@ typedef int64_t array; // an address
 #define word(i) w[i]
 #define quotient(a, b) ((a) / (b))
 
-#define ELEMENTS(name, Stored, Value, widen, narrow)         \
-    GR_LANE Value load_##name(array a, int64_t i) {          \
-        return widen(((const Stored *)a)[i]);                \
-    }                                                        \
-    GR_LANE void store_##name(array a, int64_t i, Value x) { \
-        ((Stored *)a)[i] = (Stored)narrow(x);                \
-    }                                                        \
-    GR_LANE Value as_##name(Value x) {                       \
-        return widen((Stored)narrow(x));                     \
+enum { STRIP = 128 }; // columns between two requests for memory
+
+#define ELEMENTS(name, Stored, Value, widen, narrow)                                  \
+    GR_LANE Value load_##name(array a, int64_t i) {                                   \
+        return widen(((const Stored *)a)[i]);                                         \
+    }                                                                                 \
+    GR_LANE void store_##name(array a, int64_t i, Value x) {                          \
+        ((Stored *)a)[i] = (Stored)narrow(x);                                         \
+    }                                                                                 \
+    GR_LANE Value as_##name(Value x) {                                                \
+        return widen((Stored)narrow(x));                                              \
+    }                                                                                 \
+    GR_LANE void fetch_##name(array a, int64_t i, int64_t count) {                    \
+        for (int64_t at = 0; count == STRIP && at < STRIP; at += 64 / sizeof(Stored)) \
+            __builtin_prefetch((const Stored *)a + i + at);                           \
     }
 
 ELEMENTS(f32, float, float, , )
@@ -45,7 +51,7 @@ GR_LANE int64_t to_integer(float x) {
 // small.
 typedef float eight __attribute__((vector_size(32), aligned(4), may_alias));
 
-__attribute__((unused)) static float row_sum(const float *terms, int64_t count) {
+__attribute__((unused, noinline)) static float row_sum(const float *terms, int64_t count) {
     float total = 0;
     int64_t j = 0;
     while (j + 32 <= count) {
@@ -65,7 +71,7 @@ __attribute__((unused)) static float row_sum(const float *terms, int64_t count) 
 
 // With the low bits of negative numbers flipped, floats are in the order of integers. NaN is above
 // all.
-__attribute__((unused)) static float row_largest(const float *terms, int64_t count) {
+__attribute__((unused, noinline)) static float row_largest(const float *terms, int64_t count) {
     int32_t largest = INT32_MIN;
 #pragma omp simd reduction(max : largest)
     for (int64_t j = 0; j < count; j++) {

@@ -15,6 +15,8 @@ typedef struct gr_dialect {
     const char *elements, *rows, *epilogue_rows;
     // Define `j`, the column: in a kernel with no reductions, and in one with them.
     const char *element_columns, *row_columns;
+    // Where one thread has a row: the columns a strip at a time, and those of the strip.
+    const char *strips, *strip_columns;
     const char *once_per_row;
     const char *product; // the matmul's result, in an epilogue
     const char *finish;  // an epilogue, with the value to store in C as %s

@@ -17,6 +17,9 @@ const gr_dialect gr_c_dialect = {
     .epilogue_rows = ROWS,
     .element_columns = COLUMNS,
     .row_columns = COLUMNS,
+    .strips = "for (int64_t strip = 0; strip < columns; strip += STRIP) {\n"
+              "const int64_t end = strip + STRIP < columns ? strip + STRIP : columns;",
+    .strip_columns = "_Pragma(\"omp simd\")\nfor (int64_t j = strip; j < end; j++) {",
     .once_per_row = "",
     .product = "scratch[row * columns + j]",
     .finish = "scratch[row * columns + j] = %s;",

@@ -45,6 +45,7 @@ static bool find_compiler(gr_command *compiler, gr_error *error) {
                                          "-fno-math-errno",
                                          "-fno-trapping-math",
                                          "-fwrapv",
+                                         "--param=vect-epilogues-nomask=0", // halves gcc's time
                                          "-xc",
                                          "-",
                                          "-lm"};

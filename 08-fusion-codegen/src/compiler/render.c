@@ -21,6 +21,7 @@ typedef struct renderer {
     int computed_in[GR_MOST_VALUES]; // the last pass in which each element's value had a name
     int kept_in[GR_MOST_VALUES];     // its row of the scratch memory, from 1
     int kept_count;
+    int loops, all_loops; // that lay out terms: so far, and as the trial run counted
 } renderer;
 
 GR_PRINTF(2, 3) static void line(renderer *r, const char *format, ...) {
@@ -124,6 +125,24 @@ static bool is_plain_row(const renderer *r, int value) {
            r->form->layouts[port->layout].strides[r->form->axes - 1] == 1;
 }
 
+// While a row is being folded in the cache, the memory would stand idle. So each loop asks for the
+// next row of some of the arrays.
+static void begin_strips(renderer *r) {
+    const gr_form *form = r->form;
+    begin(r, r->dialect->strips);
+    for (int i = 0, streams = 0; r->all_loops && i < form->port_count; i++) {
+        const gr_port *port = &form->ports[i];
+        const uint8_t *strides = form->layouts[port->layout].strides;
+        if (port->use <= GR_WRITE && form->axes > 1 && strides[form->axes - 2] &&
+            strides[form->axes - 1] == 1 && streams++ % r->all_loops == r->loops)
+            line(r, "fetch_%s(%s, %s + columns + strip, end - strip);",
+                 gr_element_name(port->dtype), gr_port_name(form, i).text,
+                 gr_index_of(form, i, false).text);
+    }
+    r->loops++;
+    begin(r, r->dialect->strip_columns);
+}
+
 // The loop only lays the terms out. The prelude's function folds them.
 static void fold_alone(renderer *r, int phase) {
     const gr_form *form = r->form;
@@ -133,7 +152,7 @@ static void fold_alone(renderer *r, int phase) {
         if (!folds_in(r, i, phase) || is_plain_row(r, term))
             continue;
         if (r->depth == outside)
-            begin(r, r->dialect->row_columns);
+            begin_strips(r);
         keep(r, term);
         need(r, term);
         if (form->values[term].level != GR_PER_ELEMENT)
@@ -310,6 +329,8 @@ int gr_render(gr_page *page, const gr_dialect *dialect, const gr_kernel *kernel)
     find_live_values(&r);
     render(&r);
     r.page = page;
+    r.all_loops = r.loops;
+    r.loops = 0;
     for (const char *ops = kernel->ops; *ops;) {
         size_t length = strlen(ops);
         while (length > 96 || (ops[length] && ops[length] != ' '))
