@@ -1,0 +1,58 @@
+// Hands a device to the tests in fused/.
+#include "fused/fused.h"
+
+#include "base/alloc.h"
+#include "base/random.h"
+#include "probe.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+int64_t count_kernels(void) {
+    int64_t before = recorder()->launches;
+    assert_ok(context);
+    return recorder()->launches - before;
+}
+
+gr_tensor *small_numbers(gr_context *owner, gr_shape shape, uint64_t seed) {
+    gr_random random = {seed};
+    int64_t count = gr_shape_count(&shape);
+    float *values = must_allocate(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)gr_random_below(&random, 7) - 3;
+    gr_tensor *tensor = gr_from(owner, GR_F32, shape, values);
+    gr_free(values);
+    return tensor;
+}
+
+void assert_same(gr_tensor *got, gr_tensor *expected, double tolerance) {
+    double *values = values_of(expected);
+    assert_array(got, values, gr_count(expected), tolerance);
+    gr_free(values);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2 || argc > 4) {
+        fprintf(stderr, "usage: %s fused:DEVICE [PATTERN [RANDOM GRAPHS]]\n", argv[0]);
+        return 2;
+    }
+    const char *locale = getenv("GRADUS_TEST_LOCALE");
+    if (locale && (!setlocale(LC_NUMERIC, locale) || *localeconv()->decimal_point != ',')) {
+        printf("skipped: there is no locale %s with a decimal comma\n", locale);
+        return GR_TEST_SKIPPED;
+    }
+    probe found = probe_device(argv[1]);
+    if (found.exit_status != 0)
+        return found.exit_status;
+    context = gr_open(argv[1]);
+    reference = gr_open("ref");
+    if (!recorder())
+        return 1;
+    cmocka_set_test_filter(argc > 2 ? argv[2] : NULL);
+    int graphs = argc > 3 ? (int)strtol(argv[3], NULL, 10) : (int)scaled(60, 20);
+    int failed = check_kernels() + check_reuse() + check_replays() + check_random_graphs(graphs);
+    failed += recorder()->has_no_compiler;
+    gr_close(context);
+    gr_close(reference);
+    return failed != 0;
+}
