@@ -66,9 +66,6 @@ target_compile_definitions(gradus_08 PUBLIC ${definitions})
 
 gradus_stage(gr_fusion_stage SOURCES stage/stage.c LINK ${stages})
 
-gradus_example(explain ARGS softmax groups)
-gradus_example(steps ARGS tiny fused:cpu replay)
-
 gradus_wants_programs()
 if(wanted)
     include(tests/Tests.cmake)

@@ -1,5 +1,64 @@
-gradus_device_tests(fused:cpu)
-gradus_stage_test()
-gradus_test(fused ARGS fused:cpu LINK gradus_conformance SOURCES tests/fused/check_kernels.c
-    tests/fused/check_random_graphs.c tests/fused/check_replays.c tests/fused/check_reuse.c
-    tests/fused/student.c)
+# Most of these tests' time goes into compiling kernels. Builds may share the cache that keeps them.
+set(cache "XDG_CACHE_HOME=$ENV{GRADUS_TEST_CACHE}")
+if("$ENV{GRADUS_TEST_CACHE}" STREQUAL "")
+    set(cache "XDG_CACHE_HOME=${GRADUS_TOP_BINARY_DIR}/cache")
+endif()
+
+gradus_test(passes LINK gradus_conformance ENVIRONMENT "${cache}")
+gradus_test(cache LINK gradus_conformance)
+gradus_test(fused ARGS cpu LINK gradus_conformance ENVIRONMENT "${cache}" OMP_NUM_THREADS=3
+    SOURCES tests/fused/check_kernels.c tests/fused/check_random_graphs.c
+        tests/fused/check_replays.c tests/fused/check_reuse.c tests/fused/student.c)
+gradus_stage_test(DEVICE cpu ENVIRONMENT "${cache}")
+
+gradus_program(08-explain SOURCES examples/explain.c)
+gradus_program(08-steps SOURCES examples/steps.c)
+gradus_command_test(example_explain COMMAND 08-explain softmax groups)
+gradus_command_test(example_steps COMMAND 08-steps tiny fused:cpu replay ENVIRONMENT "${cache}")
+
+if(NOT TARGET test_08_fused)
+    return()
+endif()
+
+# With GRADUS_FUSE=all even a lone op is generated, so the suite tries each op in each dialect.
+gradus_device_tests(fused:cpu ENVIRONMENT "${cache}")
+gradus_device_tests(fused:cpu SUITES conformance SUFFIX _all ENVIRONMENT "${cache}" GRADUS_FUSE=all)
+gradus_command_test(fused_portable COMMAND test_08_fused cpu * 10
+    ENVIRONMENT "${cache}" GRADUS_ISA=portable)
+gradus_command_test(comma COMMAND test_08_fused cpu constants*
+    ENVIRONMENT "${cache}" GRADUS_TEST_LOCALE=comma "LOCPATH=${GRADUS_TOP_BINARY_DIR}/locales")
+gradus_slow_tests(conformance conformance_all fused_portable)
+
+if(05-cuda IN_LIST present)
+    gradus_command_test(fused_gpusim COMMAND test_08_fused gpusim:0 ENVIRONMENT "${cache}")
+    foreach(architecture IN ITEMS 75 80)
+        gradus_command_test(epilogues_${architecture} COMMAND test_08_fused gpusim:0 epilogues*
+            ENVIRONMENT "${cache}" GPUSIM_ARCH=${architecture})
+    endforeach()
+    gradus_command_test(workloads_gpusim COMMAND check_08_stage gpusim:0 ENVIRONMENT "${cache}")
+    gradus_device_tests(fused:gpusim:0 SUFFIX _gpusim ENVIRONMENT "${cache}")
+    gradus_device_tests(fused:gpusim:0 SUITES conformance SUFFIX _all_gpusim
+        ENVIRONMENT "${cache}" GRADUS_FUSE=all)
+    gradus_command_test(fused_cuda HARDWARE COMMAND test_08_fused cuda:0)
+    gradus_slow_tests(workloads_gpusim conformance_gpusim conformance_all_gpusim gpt_gpusim
+        epilogues_75 epilogues_80)
+endif()
+
+if(06-vulkan IN_LIST present)
+    gradus_vulkan_test(fused_lavapipe ONCE COMMAND test_08_fused vulkan:0 ENVIRONMENT "${cache}")
+    gradus_vulkan_test(fused_far ONCE COMMAND test_08_fused vulkan:0 * 5 ENVIRONMENT "${cache}"
+        GRADUS_VULKAN_FAR=1 GRADUS_VULKAN_TRANSFERS=staged GRADUS_VULKAN_GROUPS=3)
+    gradus_vulkan_test(epilogues COMMAND test_08_fused vulkan:0 epilogues* ENVIRONMENT "${cache}")
+    gradus_vulkan_test(workloads_lavapipe ONCE COMMAND check_08_stage vulkan:0 ENVIRONMENT "${cache}")
+    gradus_vulkan_test(conformance_lavapipe ONCE COMMAND test_08_conformance fused:vulkan:0
+        ENVIRONMENT "${cache}" GRADUS_FUSE=all)
+    gradus_command_test(fused_vulkan HARDWARE COMMAND test_08_fused vulkan:0
+        ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
+    gradus_slow_tests(fused_far epilogues_system workloads_lavapipe conformance_lavapipe)
+endif()
+
+# Generated code that did not compile would otherwise leave a test to pass without it.
+get_property(tests DIRECTORY PROPERTY TESTS)
+list(FILTER tests EXCLUDE REGEX "fused_(cuda|vulkan)$")
+set_tests_properties(${tests} PROPERTIES FAIL_REGULAR_EXPRESSION "gradus: running without fusion"
+    TIMEOUT 1800)

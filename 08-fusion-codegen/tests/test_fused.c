@@ -33,7 +33,7 @@ void assert_same(gr_tensor *got, gr_tensor *expected, double tolerance) {
 
 int main(int argc, char **argv) {
     if (argc < 2 || argc > 4) {
-        fprintf(stderr, "usage: %s fused:DEVICE [PATTERN [RANDOM GRAPHS]]\n", argv[0]);
+        fprintf(stderr, "usage: %s DEVICE [PATTERN [RANDOM GRAPHS]]\n", argv[0]);
         return 2;
     }
     const char *locale = getenv("GRADUS_TEST_LOCALE");
@@ -44,10 +44,17 @@ int main(int argc, char **argv) {
     probe found = probe_device(argv[1]);
     if (found.exit_status != 0)
         return found.exit_status;
-    context = gr_open(argv[1]);
+    char name[64];
+    snprintf(name, sizeof name, "fused:%s", argv[1]);
+    context = gr_open(name);
+    gr_item(gr_negate(gr_exp(gr_zeros(context, GR_F32, GR_SCALAR))));
+    if (!gr_ok(context) || recorder()->has_no_compiler) { // which it has said
+        int status = gr_ok(context) ? GR_TEST_SKIPPED : 1;
+        fputs(gr_error_message(context), stderr);
+        gr_close(context);
+        return status;
+    }
     reference = gr_open("ref");
-    if (!recorder())
-        return 1;
     cmocka_set_test_filter(argc > 2 ? argv[2] : NULL);
     int graphs = argc > 3 ? (int)strtol(argv[3], NULL, 10) : (int)scaled(60, 20);
     int failed = check_kernels() + check_reuse() + check_replays() + check_random_graphs(graphs);

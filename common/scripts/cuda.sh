@@ -4,8 +4,8 @@ CUDA_CHAPTERS='0[578]'
 # The version to install unless the driver is older, and its wheels. Those of CUDA 12 lack nvcc.
 CUDA_DEFAULT=13.0
 CUDA_WHEELS=('nvidia-cuda-nvcc==13.0.*' 'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*'
-    'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*')
-CUDA_SIZE='about 100 MB to download and up to 410 MB on disk'
+    'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cuda-nvrtc==13.0.*')
+CUDA_SIZE='about 200 MB to download and up to 650 MB on disk'
 
 # is_newer <version> <version>, each as 12.4.
 is_newer() {
@@ -70,7 +70,7 @@ nvcc_advice() {
 install_nvcc_from_conda() {
     "$(find_conda)" create --yes --quiet --prefix "$cuda_folder" --override-channels \
         --channel conda-forge "cuda-version>=${wanted_cuda%.*},<=$wanted_cuda" \
-        cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cccl
+        cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cccl cuda-nvrtc
 }
 
 # The wheels share one folder, which is laid out as a toolkit is. Python is not needed afterwards.

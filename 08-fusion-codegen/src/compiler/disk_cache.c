@@ -11,7 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { KEPT_SECONDS = 30 * 24 * 60 * 60 };
 
 // The file is the code, the key, and this.
 typedef struct footer {
@@ -71,6 +74,7 @@ static bool load(gr_disk_cache *cache) {
     if (descriptor < 0)
         return false;
     bool read = gr_read_rest(descriptor, file);
+    futimens(descriptor, NULL);
     close(descriptor);
     footer end;
     if (!read || file->size < key->size + sizeof end)
@@ -108,6 +112,19 @@ static bool save(gr_disk_cache *cache, gr_error *error) {
     return saved;
 }
 
+// Those last used before `since`, or with 0, all.
+static void delete_files(const gr_disk_cache *cache, time_t since) {
+    DIR *folder = opendir(cache->folder);
+    if (!folder)
+        return;
+    struct stat status;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            (!since || status.st_mtime < since))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+}
+
 bool gr_build(gr_disk_cache *cache, const char *identity, const char *source,
               gr_translate *translate, const void *compiler, gr_error *error) {
     gr_page_clear(&cache->key);
@@ -122,7 +139,8 @@ bool gr_build(gr_disk_cache *cache, const char *identity, const char *source,
         return true;
 
     gr_page_clear(&cache->file);
-    cache->builds++;
+    if (cache->builds++ == 0)
+        delete_files(cache, time(NULL) - KEPT_SECONDS);
     if (!cache->temporary) // in case it has been deleted meanwhile
         make_private_folder(cache->folder);
     return translate(compiler, cache->key.text + strlen(identity) + 1, cache->folder, &cache->file,
@@ -131,11 +149,8 @@ bool gr_build(gr_disk_cache *cache, const char *identity, const char *source,
 }
 
 void gr_close_disk_cache(gr_disk_cache *cache) {
-    DIR *folder = cache->temporary ? opendir(cache->folder) : NULL;
-    if (folder) {
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-        closedir(folder);
+    if (cache->temporary) {
+        delete_files(cache, 0);
         rmdir(cache->folder);
     }
     gr_page_free(&cache->key);

@@ -2,7 +2,7 @@
 //
 // Code from there is run, so the folder must be the user's alone. A file appears whole, by a
 // rename, and holds its key and a checksum after the code. One that is cut or altered is built
-// again.
+// again. One that has not been used for a month is deleted.
 #pragma once
 
 #include "compiler/page.h"

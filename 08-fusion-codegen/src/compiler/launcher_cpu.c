@@ -238,5 +238,5 @@ const gr_launcher_ops *gr_cpu_launcher(gr_backend *device, size_t *size) {
     static const gr_launcher_ops ops = {GR_FUSE_ROWS_AND_COLUMNS, compile, launch_jobs, multiply,
                                         .close = close_launcher};
     *size = sizeof(cpu_launcher);
-    return device->ops->address ? &ops : NULL;
+    return strcmp(device->name, gr_cpu_driver.name) == 0 ? &ops : NULL;
 }
