@@ -43,9 +43,10 @@ static vulkan_code *build(vulkan_launcher *self, const char *name, gr_error *err
 }
 
 // The glslc of the build comes first, since it is known to take this build's GEMM shaders.
+// Optimizing is left to the driver: glslc would fold a stored constant to 16 bits, which needs
+// another feature.
 static bool find_compiler(gr_command *compiler, gr_error *error) {
-    *compiler =
-        (gr_command){.options = {"--target-env=vulkan1.3", "-O", "-fshader-stage=compute", "-"}};
+    *compiler = (gr_command){.options = {"--target-env=vulkan1.3", "-fshader-stage=compute", "-"}};
     return gr_find_command(compiler, "GRADUS_GLSLC", (const char *[]){GR_GLSLC, "glslc", NULL},
                            error);
 }
