@@ -66,6 +66,8 @@ target_compile_definitions(gradus_08 PUBLIC ${definitions})
 
 gradus_stage(gr_fusion_stage SOURCES stage/stage.c LINK ${stages})
 
+include(src/cli/Program.cmake)
+
 gradus_wants_programs()
 if(wanted)
     include(tests/Tests.cmake)

@@ -28,19 +28,39 @@ bool gr_parse_decimal(const char *text, double *number) {
     return end != text && *end == '\0';
 }
 
-size_t gr_printable_length(const char *text) {
+static size_t decode(const char *text, uint32_t *code) {
     const unsigned char *bytes = (const unsigned char *)text;
+    *code = bytes[0];
     if (bytes[0] < 0xC2 || bytes[0] > 0xF4)
-        return bytes[0] >= ' ' && bytes[0] <= '~' ? 1 : 0;
+        return bytes[0] < 0x80;
 
     size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7FU >> length);
+    *code &= 0x7FU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xC0) != 0x80)
             return 0;
-        code = code << 6 | (bytes[i] & 0x3FU);
+        *code = *code << 6 | (bytes[i] & 0x3FU);
     }
-    static const uint32_t least[] = {[2] = 0xA0, [3] = 0x800, [4] = 0x10000};
-    int reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-    return code >= least[length] && code <= 0x10FFFF && !reserved ? length : 0;
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code >= least[length] && *code <= 0x10FFFF && !surrogate ? length : 0;
+}
+
+size_t gr_character_length(const char *text) {
+    uint32_t code;
+    return decode(text, &code);
+}
+
+size_t gr_valid_length(const char *text) {
+    size_t valid = 0;
+    while (text[valid] && gr_character_length(text + valid))
+        valid += gr_character_length(text + valid);
+    return valid;
+}
+
+size_t gr_printable_length(const char *text) {
+    uint32_t code;
+    size_t length = decode(text, &code);
+    bool control = code < ' ' || (code > '~' && code < 0xA0);
+    return control || code == 0xFFFE || code == 0xFFFF ? 0 : length;
 }

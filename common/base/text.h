@@ -16,6 +16,11 @@ gr_decimal gr_decimal_of(double number, int digits);
 // The reverse. False unless the whole text is one number.
 bool gr_parse_decimal(const char *text, double *number);
 
-// The length in bytes of the character that `text` starts with, or 0 if that is a control
-// character or not UTF-8.
+// The length in bytes of the character that `text` starts with, or 0 if that is not UTF-8.
+size_t gr_character_length(const char *text);
+
+// How many bytes of UTF-8 come before the first fault or zero.
+size_t gr_valid_length(const char *text);
+
+// As gr_character_length, but 0 for a control character too.
 size_t gr_printable_length(const char *text);

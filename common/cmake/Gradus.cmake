@@ -1,6 +1,7 @@
 # The entry point that every chapter includes. The first inclusion sets up the build and common/.
 include_guard(GLOBAL)
 
+set(GRADUS_VERSION 0.1.0)
 get_filename_component(GRADUS_ROOT "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)
 set(GRADUS_TOP_SOURCE_DIR "${CMAKE_CURRENT_SOURCE_DIR}")
 set(GRADUS_TOP_BINARY_DIR "${CMAKE_CURRENT_BINARY_DIR}")

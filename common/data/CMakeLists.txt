@@ -3,7 +3,8 @@ file(STRINGS digits.txt lines REGEX "^[0-9] ")
 list(JOIN lines "\",\n\"" lines)
 file(CONFIGURE OUTPUT digits.inc CONTENT "\"@lines@\",\n" @ONLY)
 
-add_library(gradus_data STATIC dataset.c digits.c idx.c idx_dataset.c idx_names.c)
+add_library(gradus_data STATIC csv.c csv_cells.c csv_numbers.c dataset.c digits.c idx.c
+    idx_dataset.c idx_names.c text_file.c)
 target_include_directories(gradus_data PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(gradus_data PUBLIC gradus_base)
 
@@ -16,6 +17,7 @@ else()
     gradus_missing("the reading of gzipped data" "install zlib (Debian: zlib1g-dev)")
 endif()
 
+gradus_test(csv LINK gradus_data)
 gradus_test(digits LINK gradus_data)
 gradus_test(idx LINK gradus_data)
 if(TARGET test_data_idx AND TARGET gradus_package::zlib)

@@ -1,6 +1,6 @@
 // Checkpoints: the weights, and beside them everything else that the next step depends on.
 // common/docs/formats.md describes the file.
-#include <gradus/checkpoint.h>
+#include "io/checkpoint.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -87,11 +87,11 @@ static void free_list(state_list *list) {
 // ---- Saving
 
 static void save(const gr_optimizer *optimizer, const char *path, int64_t place,
-                 const gr_named_tensor *state, size_t state_count) {
+                 const gr_named_tensor *state, size_t state_count, gr_named_text note) {
     char place_text[24];
     snprintf(place_text, sizeof place_text, "%" PRId64, place);
     gr_decimal version = gr_decimal_of(VERSION, 17), settings[GR_SETTING_COUNT];
-    gr_named_text metadata[3 + GR_SETTING_COUNT] = {{version_key, version.text},
+    gr_named_text metadata[4 + GR_SETTING_COUNT] = {{version_key, version.text},
                                                     {optimizer_key, optimizer->rule->name},
                                                     {place_key, place_text}};
     size_t count = 3;
@@ -99,20 +99,24 @@ static void save(const gr_optimizer *optimizer, const char *path, int64_t place,
         settings[i] = gr_decimal_of(optimizer->settings[i], 17);
         metadata[count++] = (gr_named_text){setting_keys[i], settings[i].text};
     }
+    if (note.name)
+        metadata[count++] = note;
     gr_save_weights(optimizer->module, path, state, state_count, metadata, count);
 }
 
-gr_status gr_checkpoint_save(gr_optimizer *optimizer, const char *path, int64_t place) {
+gr_status gr_checkpoint_save_with(gr_optimizer *optimizer, const char *path, int64_t place,
+                                  gr_named_tensor more, gr_named_text note) {
     if (!optimizer)
         return GR_INVALID;
     // Steps held back by a bad index would count in `place`, so that failure must come out first.
     gr_synchronize(optimizer->module->context);
     gr_call call = GR_CALL_ON(optimizer->module->context);
+    call.name = "gr_checkpoint_save";
     if (!gr_enter(&call))
         return gr_call_status(&call);
 
     state_list list = list_state(optimizer);
-    gr_named_tensor *state = gr_alloc(list.count, sizeof *state);
+    gr_named_tensor *state = gr_alloc(list.count + 1, sizeof *state);
     size_t count = 0;
     for (size_t i = 0; state && i < list.count; i++) {
         const state_entry *entry = &list.entries[i];
@@ -120,13 +124,20 @@ gr_status gr_checkpoint_save(gr_optimizer *optimizer, const char *path, int64_t 
         if (tensor)
             state[count++] = (gr_named_tensor){entry->name, tensor};
     }
+    if (state && more.name)
+        state[count++] = more;
     if (state)
-        save(optimizer, path, place, state, count);
+        save(optimizer, path, place, state, count, note);
     else
         gr_out_of_memory(call.context);
     gr_free(state);
     free_list(&list);
     return gr_leave_status(&call);
+}
+
+gr_status gr_checkpoint_save(gr_optimizer *optimizer, const char *path, int64_t place) {
+    return gr_checkpoint_save_with(optimizer, path, place, (gr_named_tensor){0},
+                                   (gr_named_text){0});
 }
 
 // ---- Loading

@@ -1,0 +1,44 @@
+// The command line of `gradus`.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+enum { MOST_SIZES = 8, NOT_GIVEN = -1 };
+
+typedef struct size_list {
+    int count;
+    int64_t items[MOST_SIZES];
+} size_list;
+
+// A text that was not given is NULL, and a number NOT_GIVEN. A choice is its place in the list,
+// from 0.
+typedef struct options {
+    const char *operand, *device, *data, *label, *init, *out, *model, *adapter, *prompt, *text;
+    int64_t seed, epochs, steps, batch, tokens, top_k, lora_rank, context;
+    int64_t precision, header, decimal, target, format;
+    double learning_rate, temperature;
+    size_list hidden, shape;
+    bool no_fuse, json, no_shuffle, resume, merge, values, grad, help;
+} options;
+
+typedef struct session session;
+
+typedef struct command {
+    const char *name, *operand, *summary;
+    const char *required, *optional; // names of options, each with a space after it
+    bool computes;                   // and so takes the device's options too
+    const char *example;
+    void (*run)(session *s);
+} command;
+
+// `words` follow the command's name, and end in NULL.
+bool parse_options(const command *c, char **words, options *chosen, gr_error *error);
+
+void print_command_help(const command *c, FILE *stream);
+
+static inline int64_t given_or(int64_t given, int64_t usual) {
+    return given == NOT_GIVEN ? usual : given;
+}

@@ -1,0 +1,25 @@
+// Paths in a folder, and the JSON files there. Errors name the path.
+#pragma once
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <limits.h>
+
+// One that is too long stays too long to open.
+typedef struct gr_path {
+    char text[PATH_MAX + 1];
+} gr_path;
+
+gr_path gr_path_in(const char *folder, const char *name);
+bool gr_exists(const char *path);
+bool gr_is_folder(const char *path);
+
+// The file must hold an object.
+json_t *gr_read_json(const char *path, gr_error *error);
+// Takes over `value`, for which NULL means that memory was short.
+bool gr_write_json(const char *path, json_t *value, gr_error *error);
+
+// Fails unless the setting is absent, null, or one of `allowed`: JSON texts between bars, as in
+// "|false|0|".
+bool gr_check_choice(const json_t *object, const char *key, const char *allowed, gr_error *error);

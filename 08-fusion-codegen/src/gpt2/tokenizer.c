@@ -1,0 +1,264 @@
+// Text to ids and back. A pattern cuts the text into words. Each word starts as its bytes, and the
+// neighbours that were most common in training are merged, until no pair is left that ever was.
+#include "gpt2/tokenizer.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Unicode's white space. PCRE2's own \s has one character more.
+#define SPACE "\\t-\\r\\x{85}\\p{Z}"
+static const char words[] =
+    "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^" SPACE "\\p{L}\\p{N}]+"
+    "|[" SPACE "]+(?![^" SPACE "])|[" SPACE "]+";
+
+bool gr_push_id(gr_ids *ids, int32_t id) {
+    int32_t *items = gr_grow(ids->items, &ids->capacity, ids->count + 1, sizeof *items);
+    if (items)
+        (ids->items = items)[ids->count++] = id;
+    return items != NULL;
+}
+
+// ---- Spelling. A byte that prints stands for itself, and the 68 others count up from U+0100.
+
+static int letter_of(int byte) {
+    if (byte <= ' ')
+        return 256 + byte;
+    return byte >= 127 && byte <= 160 ? 289 + byte - 127 : byte == 173 ? 323 : byte;
+}
+
+static int byte_of(int letter) {
+    return letter < 256 ? letter : letter < 289 ? letter - 256 : letter < 323 ? letter - 162 : 173;
+}
+
+void gr_decode(const gr_tokenizer *self, int32_t id, gr_page *bytes) {
+    const char *spelling = self->spellings[id] ? self->spellings[id] : "";
+    bool special = json_object_get(self->specials, spelling) != NULL;
+    for (const unsigned char *at = (const unsigned char *)spelling; *at; at++) {
+        unsigned char byte = *at;
+        if (!special && byte >= 0xC2 && byte <= 0xC5)
+            byte = (unsigned char)byte_of((byte & 31) << 6 | (*++at & 63));
+        gr_put_bytes(bytes, &byte, 1);
+    }
+}
+
+// How many of the bytes could be the start of a character, if the right ones followed.
+static size_t hopeful_length(const char *bytes, size_t count) {
+    size_t length = count < 3 ? count : 3;
+    for (; length > 0; length--) {
+        char low[] = "\x80\x80\x80\x80", high[] = "\xBF\xBF\xBF\xBF";
+        if (gr_character_length(memcpy(low, bytes, length)) > length ||
+            gr_character_length(memcpy(high, bytes, length)) > length)
+            break;
+    }
+    return length;
+}
+
+void gr_take_characters(gr_page *bytes, bool at_end, gr_page *text) {
+    size_t at = 0;
+    while (at < bytes->size) {
+        size_t length = gr_character_length(bytes->text + at);
+        size_t hopeful = length ? 0 : hopeful_length(bytes->text + at, bytes->size - at);
+        if (at + hopeful == bytes->size && !at_end)
+            break;
+        gr_put_bytes(text, length ? bytes->text + at : GR_REPLACEMENT_CHARACTER,
+                     length ? length : 3);
+        at += length ? length : hopeful ? hopeful : 1;
+    }
+    if (at)
+        memmove(bytes->text, bytes->text + at, (bytes->size -= at) + 1);
+}
+
+// ---- Merging
+
+static int by_pair(const void *first, const void *second) {
+    const gr_merge *a = first, *b = second;
+    return a->left != b->left ? a->left - b->left : a->right - b->right;
+}
+
+// The pieces of a word are a linked list, in the places of their first bytes.
+typedef struct piece {
+    int32_t id; // −1 once it has been merged into the one before
+    size_t previous, next;
+} piece;
+
+typedef struct candidate {
+    const gr_merge *merge;
+    size_t place;
+} candidate;
+
+// The candidates are a heap, since a word can be as long as the text: think of a line of dashes.
+typedef struct merger {
+    const gr_tokenizer *tokenizer;
+    piece *pieces;
+    candidate *heap;
+    size_t length, waiting, piece_capacity, heap_capacity;
+} merger;
+
+static bool comes_first(candidate a, candidate b) {
+    return a.merge->rank != b.merge->rank ? a.merge->rank < b.merge->rank : a.place < b.place;
+}
+
+static void offer(merger *m, size_t place) {
+    if (place >= m->length || m->pieces[place].next == m->length || !m->tokenizer->merges)
+        return;
+    gr_merge pair = {.left = m->pieces[place].id, .right = m->pieces[m->pieces[place].next].id};
+    candidate added = {
+        bsearch(&pair, m->tokenizer->merges, m->tokenizer->merge_count, sizeof pair, by_pair),
+        place};
+    if (!added.merge)
+        return;
+    size_t at = m->waiting++;
+    for (; at > 0 && comes_first(added, m->heap[(at - 1) / 2]); at = (at - 1) / 2)
+        m->heap[at] = m->heap[(at - 1) / 2];
+    m->heap[at] = added;
+}
+
+static candidate take_first(merger *m) {
+    candidate first = m->heap[0], last = m->heap[--m->waiting];
+    size_t at = 0;
+    for (size_t child = 1; child < m->waiting; at = child, child = 2 * at + 1) {
+        child += child + 1 < m->waiting && comes_first(m->heap[child + 1], m->heap[child]);
+        if (!comes_first(m->heap[child], last))
+            break;
+        m->heap[at] = m->heap[child];
+    }
+    m->heap[at] = last;
+    return first;
+}
+
+static void merge_all(merger *m) {
+    for (size_t place = 0; place < m->length; place++)
+        offer(m, place);
+    while (m->waiting > 0) {
+        candidate best = take_first(m);
+        piece *left = &m->pieces[best.place], *right = &m->pieces[left->next];
+        if (left->id != best.merge->left || right->id != best.merge->right)
+            continue; // one of the two has gone into another merge since
+        left->id = best.merge->joined;
+        right->id = -1;
+        left->next = right->next;
+        m->pieces[left->next].previous = best.place;
+        offer(m, left->previous);
+        offer(m, best.place);
+    }
+}
+
+static bool encode_word(merger *m, const char *word, size_t length, gr_ids *ids) {
+    piece *pieces = gr_grow(m->pieces, &m->piece_capacity, length + 1, sizeof *pieces);
+    candidate *heap = gr_grow(m->heap, &m->heap_capacity, 2 * length, sizeof *heap);
+    m->pieces = pieces ? pieces : m->pieces;
+    m->heap = heap ? heap : m->heap;
+    if (!pieces || !heap)
+        return false;
+    m->length = length;
+    for (size_t i = 0; i <= length; i++)
+        pieces[i] =
+            (piece){i < length ? m->tokenizer->byte_ids[(unsigned char)word[i]] : -1, i - 1, i + 1};
+    merge_all(m);
+    for (size_t i = 0; i < length; i = pieces[i].next)
+        if (!gr_push_id(ids, pieces[i].id))
+            return false;
+    return true;
+}
+
+// ---- Cutting
+
+static bool encode_plain(merger *m, const char *text, size_t length, gr_ids *ids) {
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    bool ok = match != NULL;
+    for (size_t at = 0, end; ok && at < length; at = end) {
+        // Some branch of the pattern takes any character, so this can only lack memory.
+        ok = pcre2_match(m->tokenizer->pattern, (PCRE2_SPTR)text, length, at, PCRE2_NO_UTF_CHECK,
+                         match, NULL) > 0;
+        end = pcre2_get_ovector_pointer(match)[1];
+        ok = ok && encode_word(m, text + at, end - at, ids);
+    }
+    pcre2_match_data_free(match);
+    return ok;
+}
+
+// The longest special token that `text` starts with, or "".
+static const char *special_at(const gr_tokenizer *self, const char *text) {
+    const char *longest = "", *special;
+    json_t *id;
+    json_object_foreach(self->specials, special,
+                        id) if (*special == *text && strncmp(text, special, strlen(special)) == 0 &&
+                                strlen(special) > strlen(longest)) longest = special;
+    return longest;
+}
+
+bool gr_encode(const gr_tokenizer *self, const char *text, gr_ids *ids, gr_error *error) {
+    merger m = {.tokenizer = self};
+    bool ok = true;
+    while (ok && *text) {
+        size_t plain = 0;
+        const char *special = "";
+        while (text[plain] && !*(special = special_at(self, text + plain)))
+            plain++;
+        json_int_t id = json_integer_value(json_object_get(self->specials, special));
+        ok = encode_plain(&m, text, plain, ids) && (!*special || gr_push_id(ids, (int32_t)id));
+        text += plain + strlen(special);
+    }
+    gr_free(m.pieces);
+    gr_free(m.heap);
+    return ok || gr_no_memory(error);
+}
+
+// ---- Its life
+
+static bool list_spellings(gr_tokenizer *self, json_t *table, gr_error *error) {
+    const char *spelling;
+    json_t *id;
+    json_object_foreach(table, spelling, id) {
+        json_int_t number = json_is_integer(id) ? json_integer_value(id) : -1;
+        if (number < 0 || number >= self->size)
+            return gr_fail(error, GR_FORMAT,
+                           "the token \"%.40s\" is not among the model's %d; this tokenizer is "
+                           "another model's",
+                           spelling, self->size);
+        self->spellings[number] = spelling;
+    }
+    return true;
+}
+
+bool gr_tokenizer_prepare(gr_tokenizer *self, int32_t size, gr_error *error) {
+    int fault;
+    size_t place;
+    self->size = size;
+    self->spellings = (const char **)gr_alloc((size_t)size, sizeof(char *));
+    self->pattern = pcre2_compile((PCRE2_SPTR)words, PCRE2_ZERO_TERMINATED,
+                                  PCRE2_UTF | PCRE2_ANCHORED, &fault, &place, NULL);
+    if (!self->spellings || !self->pattern || !self->specials)
+        return gr_no_memory(error);
+    for (int byte = 0; byte < 256; byte++) {
+        int letter = letter_of(byte);
+        char two[] = {(char)(0xC0 | letter >> 6), (char)(0x80 | (letter & 63)), 0};
+        json_t *id =
+            json_object_get(self->vocabulary, letter < 128 ? (char[]){(char)letter, 0} : two);
+        if (!id)
+            return gr_fail(error, GR_UNSUPPORTED,
+                           "it has no token for byte %d, so it is not GPT-2's byte-level BPE",
+                           byte);
+        self->byte_ids[byte] = (int32_t)json_integer_value(id);
+    }
+    if (!list_spellings(self, self->vocabulary, error) ||
+        !list_spellings(self, self->specials, error))
+        return false;
+    if (self->merges)
+        qsort(self->merges, self->merge_count, sizeof *self->merges, by_pair);
+    return true;
+}
+
+void gr_tokenizer_free(gr_tokenizer *self) {
+    json_decref(self->vocabulary);
+    json_decref(self->specials);
+    gr_free((void *)self->spellings);
+    gr_free(self->merges);
+    pcre2_code_free(self->pattern);
+    *self = (gr_tokenizer){0};
+}
