@@ -57,6 +57,10 @@ if(06-vulkan IN_LIST present)
     gradus_slow_tests(fused_far epilogues_system workloads_lavapipe conformance_lavapipe)
 endif()
 
+if(TARGET gradus-cli)
+    include(tests/Program.cmake)
+endif()
+
 # Generated code that did not compile would otherwise leave a test to pass without it.
 get_property(tests DIRECTORY PROPERTY TESTS)
 list(FILTER tests EXCLUDE REGEX "fused_(cuda|vulkan)$")

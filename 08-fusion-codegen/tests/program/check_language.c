@@ -1,0 +1,152 @@
+// A tiny GPT-2, against what PyTorch made of it. common/peers/make_tiny_gpt2.py writes the samples.
+#include "program.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MODEL "--model samples/tiny-gpt2 "
+#define TEXT "--text samples/text.txt "
+
+static json_t *all_expected;
+
+static const json_t *expected(const char *key) {
+    return json_object_get(all_expected, key);
+}
+
+static void runs_scoring_past_the_context(void **state) {
+    (void)state;
+    assert_numbers(compute("logprobs", "score " MODEL TEXT), expected("logprobs"), 0, 1e-5);
+    assert_numbers(json_object_get(last.json, "ids"), expected("ids"), 0, 0);
+    assert_numbers(compute("logprobs", "score --model samples/tiny-gpt2.gguf " TEXT),
+                   expected("gguf"), 0, 1e-5);
+    assert_numbers(compute("logprobs", "score --adapter samples/tiny-adapter " MODEL TEXT),
+                   expected("adapter"), 0, 1e-5);
+    assert_numbers(compute("logprobs", "score --precision f16 " MODEL TEXT), expected("logprobs"),
+                   0, 5e-3);
+}
+
+static void runs_greedy_decoding(void **state) {
+    (void)state;
+    assert_numbers(compute("ids", "generate " MODEL "--prompt The~sea --tokens 12 --temperature 0"),
+                   expected("greedy"), 0, 0);
+    assert_numbers(json_object_get(last.json, "prompt_ids"), expected("prompt_ids"), 0, 0);
+}
+
+static double total(const json_t *list) {
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        sum += json_number_value(json_array_get(list, i));
+    return sum;
+}
+
+static void runs_fine_tuning(void **state) {
+    (void)state;
+    const char *length = json_string_value(expected("context"));
+    assert_numbers(compute("losses",
+                           "finetune " MODEL TEXT
+                           "--lora-rank 0 --batch 3 --context %s --steps 4 --lr 1e-3 --out full",
+                           length),
+                   expected("losses"), 0, 1e-5);
+    assert_true(total(compute("logprobs", "score --model full " TEXT)) >
+                total(expected("logprobs")) + 10);
+    assert_numbers(json_object_get(last.json, "ids"), expected("ids"), 0, 0);
+
+    const char *tune =
+        "finetune --model samples/tiny-gpt2.gguf " TEXT "--batch 2 --context 8 --lr 0.01 --out";
+    json_t *losses = compute("losses", "%s adapter --steps 5", tune);
+    compute("losses", "%s merged --steps 2", tune);
+    assert_numbers(compute("losses", "%s merged --steps 5 --resume --merge", tune), losses, 2, 0);
+    json_t *adapted =
+        compute("logprobs", "score --model samples/tiny-gpt2.gguf --adapter adapter " TEXT);
+    assert_true(total(adapted) > total(expected("gguf")) + 1);
+    assert_numbers(compute("logprobs", "score --model merged " TEXT), adapted, 0, 1e-6);
+    assert_int_equal(shell("test ! -e merged/adapter_config.json && test -s merged/loss.svg"), 0);
+}
+
+static void sampling_follows_the_seed_and_streams_the_same_text(void **state) {
+    (void)state;
+    const char *words =
+        "generate " MODEL "--prompt The~sea --tokens 60 --temperature 2 --top-k 0 --device cpu";
+    json_t *ids = compute("ids", "%s", words), *text = json_object_get(last.json, "text");
+    assert_true(json_array_size(ids) > 24); // the context
+    assert_true(json_equal(compute("ids", "%s", words), ids));
+    assert_false(json_equal(compute("ids", "%s --seed 1", words), ids));
+    finish(start(words));
+    assert_memory_equal(last.out + strlen("The sea"), json_string_value(text),
+                        json_string_length(text));
+    assert_numbers(compute("ids", "%s --top-k 1 --tokens 12", words), expected("greedy"), 0, 0);
+}
+
+// Copies a folder of the samples to `changed`, and edits one file there.
+static void change(const char *folder, const char *file, const char *script) {
+    char command[512];
+    snprintf(command, sizeof command,
+             "rm -rf changed && cp -r samples/%s changed && sed -i '%s' changed/%s", folder, script,
+             file);
+    assert_int_equal(shell(command), 0);
+}
+
+static void files_as_people_save_them_score_the_same(void **state) {
+    (void)state;
+    change("tiny-gpt2", "merges.txt", "s/$/\\r/");
+    assert_int_equal(
+        shell("cd changed && rm tokenizer.json && mv model.safetensors part && "
+              "echo '{\"weight_map\": {\"a\": \"part\", \"b\": \"part\"}}' > "
+              "model.safetensors.index.json && "
+              "sed '$!s/$/\\r/' ../samples/text.txt | iconv -f UTF-8 -t UTF-16 > text"),
+        0);
+    assert_numbers(compute("logprobs", "score --model changed/ --text changed/text"),
+                   expected("logprobs"), 0, 1e-5);
+}
+
+static void each_mistake_says_what_to_change(void **state) {
+    (void)state;
+    assert_fails(1, "the prompt has 30 tokens, and the model's context is 24; shorten it by 6",
+                 "generate " MODEL "--prompt ==============================");
+    assert_fails(1, "needs 97; give a longer text, or lower --batch or --context",
+                 "finetune " MODEL TEXT);
+    assert_fails(1, "lower --context", "finetune " MODEL TEXT "--context 25");
+    assert_fails(1, "cannot make the folder 'a/b'", "finetune " MODEL TEXT "--out a/b");
+    assert_fails(2, "--out would overwrite --model",
+                 "finetune " MODEL TEXT "--out samples/tiny-gpt2/");
+    assert_fails(1, "give a text of at least 2", "score " MODEL "--text /dev/null");
+    assert_fails(1, "give it as --adapter", "generate --model samples/tiny-adapter");
+    assert_fails(1, "name its folder", "generate --model samples/tiny-gpt2/model.safetensors");
+    assert_fails(1, "how to download", "generate --model gpt2");
+
+    const char *const models[][2] = {
+        {"s/\"gpt2\"/\"llama\"/",
+         "give a model with GPT-2's architecture: model_type is \"llama\""},
+        {"s/gelu_new/relu/", "activation_function is \"relu\""},
+        {"s/\"n_layer\": 2/\"n_layer\": 1/", "more layers than"},
+        {"s/\"n_embd\": 32/\"n_embd\": 1000000/", "do not fit its settings"},
+        {"$d", "config.json: line"}};
+    for (size_t i = 0; i < GR_COUNT(models); i++) {
+        change("tiny-gpt2", "config.json", models[i][0]);
+        assert_fails(1, models[i][1], "generate --model changed");
+    }
+    const char *const adapters[][3] = {
+        {"adapter_config.json", "s/\"use_dora\": false/\"use_dora\": true/", "use_dora is true"},
+        {"adapter_config.json", "s/\"r\": 4/\"r\": 5/", "another shape for h.0.attn.c_attn"},
+        {"adapter_model.safetensors", "s/\\.h\\.1\\./.h.7./g",
+         "for another model: it lacks h.1.attn.c_attn. Give the model that"}};
+    for (size_t i = 0; i < GR_COUNT(adapters); i++) {
+        change("tiny-adapter", adapters[i][0], adapters[i][1]);
+        assert_fails(1, adapters[i][2], "generate " MODEL "--adapter changed");
+    }
+}
+
+int check_language(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(runs_scoring_past_the_context),
+        cmocka_unit_test(runs_greedy_decoding),
+        cmocka_unit_test(runs_fine_tuning),
+        cmocka_unit_test(sampling_follows_the_seed_and_streams_the_same_text),
+        cmocka_unit_test(files_as_people_save_them_score_the_same),
+        cmocka_unit_test(each_mistake_says_what_to_change),
+    };
+    all_expected = json_load_file("samples/expected.json", 0, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    json_decref(all_expected);
+    return failed;
+}
