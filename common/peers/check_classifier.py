@@ -22,7 +22,9 @@ Table = NDArray[np.float64]
 
 
 def check_exports(build: Path, model: Path, data: Path, rows: Table) -> bool:
-    expected = [str(x) for x in gradus(build, "predict", "--model", model, "--data", data)["labels"]]
+    expected = [
+        str(x) for x in gradus(build, "predict", "--model", model, "--data", data)["labels"]
+    ]
     source, graph, program = (model.with_suffix(suffix) for suffix in (".c", ".onnx", ".run"))
     gradus(build, "export", "--model", model, "--format", "c", "--out", source)
     compiler = shlex.split(os.environ.get("CC", "cc"))
@@ -56,7 +58,11 @@ def check_csv(build: Path, scratch: Path, random: np.random.Generator) -> bool:
 
 def check_idx(build: Path, scratch: Path, random: np.random.Generator) -> bool:
     """From PyTorch's own starting weights, through an epoch with a short last batch."""
-    folder, model, start = scratch / "idx", scratch / "idx.safetensors", scratch / "start.safetensors"
+    folder, model, start = (
+        scratch / "idx",
+        scratch / "idx.safetensors",
+        scratch / "start.safetensors",
+    )
     folder.mkdir()
     pixels = random.integers(0, 256, (300, 28, 28), dtype=np.uint8)
     labels = (np.arange(300) % 10).astype(np.uint8)

@@ -66,7 +66,9 @@ def greedy(model: Model, ids: list[int], count: int) -> list[int]:
     return list(whole[0, len(ids) :].tolist())
 
 
-def training_losses(model: Model, ids: list[int], batch: int, steps: int, rate: float) -> list[float]:
+def training_losses(
+    model: Model, ids: list[int], batch: int, steps: int, rate: float
+) -> list[float]:
     """Of AdamW on a text that is exactly one batch, with no dropout."""
     tokens = torch.tensor(ids)
     optimizer = torch.optim.AdamW(model.parameters(), lr=rate)

@@ -23,7 +23,13 @@ def main() -> None:
     tokenizer.train_from_iterator([corpus], vocab_size=320, special_tokens=["<|endoftext|>"])
     torch.manual_seed(0)
     config = transformers.GPT2Config(
-        vocab_size=320, n_positions=24, n_embd=32, n_layer=2, n_head=2, bos_token_id=0, eos_token_id=0
+        vocab_size=320,
+        n_positions=24,
+        n_embd=32,
+        n_layer=2,
+        n_head=2,
+        bos_token_id=0,
+        eos_token_id=0,
     )
     model = transformers.GPT2LMHeadModel(config)
     for parameter in model.parameters():  # the biases and norms too, which start out all alike

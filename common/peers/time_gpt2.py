@@ -132,7 +132,9 @@ def main() -> None:
     # In another process, so that this one holds no threads.
     fetch = "from gpt2_peers import download; print(download('openai-community/gpt2'))"
     here = str(Path(__file__).parent)
-    folder = options.model or Path(run_contender([sys.executable, "-c", fetch], 1, PYTHONPATH=here).strip())
+    folder = options.model or Path(
+        run_contender([sys.executable, "-c", fetch], 1, PYTHONPATH=here).strip()
+    )
     print("The best time, its ratio to Gradus's, the median of the rounds' ratios, and peak memory")
     print(f"{'':<42}{'seconds':>8}{'ratio':>7}{'median':>8}{'GiB':>7}")
     for work in options.only:
