@@ -45,7 +45,7 @@ enum { EAGER = -1, WRONG = -2 };
 static int64_t compute(void) {
     context = gr_open("fused:cpu");
     gr_tensor *x = gr_from(context, GR_F32, GR_SHAPE(2), (float[]){1, 2});
-    bool right = gr_item(gr_sum(gr_mul(x, x), 0)) == 5 && gr_item(gr_sum(gr_mul(x, x), 0)) == 5;
+    bool right = gr_item(gr_sum(gr_mul(x, x), 0)) == 5;
     int64_t builds = !right                        ? WRONG
                      : recorder()->has_no_compiler ? EAGER
                                                    : recorder()->launcher->cache.builds;

@@ -88,7 +88,7 @@ def check_idx(build: Path, scratch: Path, random: np.random.Generator) -> bool:
     print(f"{len(ours)} losses are within {gap:.1e} of PyTorch's")
     gradus(build, "train", *options, "--epochs", 10, "--resume")
     net.load_state_dict(load_file(model))
-    return check_exports(build, model, folder, pixels.reshape(300, -1) * 1.0) and gap < 1e-5
+    return check_exports(build, model, folder, pixels.reshape(300, -1).astype(float)) and gap < 1e-5
 
 
 def main() -> int:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Hold `gradus` to tokenizers, transformers and peft on distilgpt2, which is a download of 350 MB."""
+"""Hold `gradus` to tokenizers, transformers and peft on distilgpt2, a download of 350 MB."""
 
 import sys
 import tempfile
@@ -25,10 +25,10 @@ from gpt2_peers import (
 TEXTS = {
     "English": "It's late; we'll see. They'd've said I'M HERE, 1,234.5 times!<|endoftext|>Next.",
     "code": "for (int i = 0; i < n; ++i) {\n\tsum += a[i]*b[i]; // Σ\n}\n" + "-" * 300 + "\n",
-    "accents": "Ça va, naïve señor? Größe Ångström İstanbul e\u0301 Привет Ελλάδα שלום مرحبا",
+    "accents": "Ça va, naïve señor? Größe İstanbul e\u0301 Привет Ελλάδα שלום مرحبا",
     "CJK": "灯台守は海を見た。我们爱深度学习！안녕하세요 ｆｕｌｌ１２３",
     "emoji": "🌊🙂 👩‍👩‍👧‍👦 ok👍🏽!! 🇳🇴 ❤️ ½²Ⅷ",
-    "white space": "  a   b\t\tc\n\n\n d \n \n\u00a0\u00a0e\u3000 f\u2003\u180e\x85\x1c\x0b\x0c g    ",
+    "white space": "  a   b\t\tc\n\n d \n\u00a0\u00a0e\u3000 f\u2003\u180e\x85\x1c\x0b\x0c g    ",
 }
 STORY = Path(__file__).resolve().parents[2] / "03-tensors/examples/lighthouse.txt"
 

@@ -1,4 +1,4 @@
-"""What transformers, peft and gguf make of a GPT-2, for the scripts that compare Gradus with them."""
+"""What transformers, peft and gguf make of a GPT-2, for the scripts that compare with them."""
 
 import json
 import subprocess
@@ -98,7 +98,7 @@ def add_adapter(model: Model, folder: Path, *, rslora: bool) -> Model:
 
 
 def write_gguf(folder: Path, path: Path) -> Model:
-    """Write the model in Q8_0 as llama.cpp lays it out, and return it with those weights expanded."""
+    """Write the model in Q8_0 as llama.cpp lays it out, and return it with that expanded."""
     model, kind = load(folder), gguf.GGMLQuantizationType.Q8_0
     writer = gguf.GGUFWriter(path, "gpt2")
     writer.add_context_length(model.config.n_positions)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write chapter 08's samples: a tiny GPT-2 in each kind of file, and what PyTorch computes with it."""
+"""Write chapter 08's samples: a tiny GPT-2 in each kind of file, and PyTorch's results."""
 
 import json
 from pathlib import Path

@@ -49,7 +49,7 @@ def training_step(model: "torch.nn.Module", mode: str) -> Step:
     def step(inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         optimizer.zero_grad()
         loss = loss_of(inputs, labels)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         update()
         return loss
 

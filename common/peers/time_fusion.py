@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Time chapter 08 beside each mode of PyTorch on the CPU, and print the ratios.
 
-The chains are 4096 x 1024 in f32, forward and backward, on two threads. The tiny step is 8-16-3 with
-GELU, batch 32 and AdamW, on one thread, with a fresh batch and the loss read. The contenders take
-turns, each run in a new process. A run's time is the best of ten means.
+The chains are 4096 x 1024 in f32, forward and backward, on two threads. The tiny step is 8-16-3
+with GELU, batch 32 and AdamW, on one thread, with a fresh batch and the loss read. The contenders
+take turns, each run in a new process. A run's time is the best of ten means.
 """
 
 import argparse

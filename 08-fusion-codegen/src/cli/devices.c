@@ -27,7 +27,7 @@ void list_devices(session *s) {
         if ((*driver)->open)
             list_family(*driver, list);
     size_t i;
-    json_array_foreach(s->chosen.json ? NULL : list, i, device) {
+    json_array_foreach (s->chosen.json ? NULL : list, i, device) {
         const char *description = json_string_value(json_object_get(device, "description"));
         printf("%-10s %s%s\n", json_string_value(json_object_get(device, "name")),
                description ? description : "",

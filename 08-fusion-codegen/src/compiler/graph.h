@@ -87,5 +87,5 @@ void gr_print_groups(gr_page *page, const gr_graph *graph);
 void gr_print_dot(gr_page *page, const gr_graph *graph);
 void gr_print_op_names(gr_page *page, const gr_graph *graph, const gr_group *group);
 
-#define GR_EACH_OP(op, graph, group) /* NOLINT(bugprone-macro-parentheses): `op` is declared */ \
-    for (int op = (group)->first; (op) != GR_NONE; (op) = (graph)->ops[op].next)
+#define GR_EACH_OP(op, graph, group) \
+    for (int(op) = (group)->first; (op) != GR_NONE; (op) = (graph)->ops[op].next)

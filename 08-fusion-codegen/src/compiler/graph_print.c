@@ -22,8 +22,8 @@ void gr_print_graph(gr_page *page, const gr_graph *graph) {
 }
 
 void gr_print_op_names(gr_page *page, const gr_graph *graph, const gr_group *group) {
-    GR_EACH_OP(op, graph, group)
-    gr_put(page, "%s%s", op == group->first ? "" : ", ", gr_op_name(&graph->ops[op].work));
+    GR_EACH_OP (op, graph, group)
+        gr_put(page, "%s%s", op == group->first ? "" : ", ", gr_op_name(&graph->ops[op].work));
 }
 
 static const char *shape_of(const gr_group *group) {
@@ -62,7 +62,7 @@ void gr_print_groups(gr_page *page, const gr_graph *graph) {
     for (int i = 0; i < graph->group_count; i++) {
         const gr_group *group = &graph->groups[graph->order[i]];
         gr_put(page, "kernel %d: %s\n", i, shape_of(group));
-        GR_EACH_OP(number, graph, group) {
+        GR_EACH_OP (number, graph, group) {
             const gr_op *op = &graph->ops[number];
             gr_put(page, "  %c ", gr_must_store(graph, number) ? '*' : ' ');
             print_op(page, graph, number);
@@ -82,9 +82,10 @@ void gr_print_dot(gr_page *page, const gr_graph *graph) {
         const gr_group *group = &graph->groups[graph->order[i]];
         gr_put(page, "    subgraph cluster_%d {\n        label=\"kernel %d: %s\";\n", i, i,
                shape_of(group));
-        GR_EACH_OP(op, graph, group)
-        gr_put(page, "        op%d [label=\"%d: %s\"%s];\n", op, op,
-               gr_op_name(&graph->ops[op].work), gr_must_store(graph, op) ? ", style=filled" : "");
+        GR_EACH_OP (op, graph, group)
+            gr_put(page, "        op%d [label=\"%d: %s\"%s];\n", op, op,
+                   gr_op_name(&graph->ops[op].work),
+                   gr_must_store(graph, op) ? ", style=filled" : "");
         gr_put(page, "    }\n");
     }
     for (const gr_edge *edge = graph->edges; edge && edge < graph->edges + graph->edge_count;

@@ -119,7 +119,7 @@ static const char *check_edge(const gr_graph *g, const gr_edge *edge, int64_t co
 static const char *find_position(const gr_graph *g, int a, int b, gr_group *both) {
     const gr_group *first = &g->groups[a], *second = &g->groups[b];
     bool can_rise = true, can_sink = true;
-    GR_EACH_OP(op, g, second) {
+    GR_EACH_OP (op, g, second) {
         const gr_edge *edge = &g->edges[g->ops[op].first_edge];
         for (const gr_edge *end = edge + g->ops[op].edge_count; edge < end; edge++) {
             int other = g->ops[edge->from].group;
@@ -129,7 +129,7 @@ static const char *find_position(const gr_graph *g, int a, int b, gr_group *both
             can_rise &= other == b || g->groups[other].position <= first->position;
         }
     }
-    GR_EACH_OP(op, g, first) {
+    GR_EACH_OP (op, g, first) {
         for (int e = g->ops[op].first_follower; !can_rise && e != GR_NONE;
              e = g->edges[e].next_follower) {
             int other = g->ops[g->edges[e].to].group;

@@ -153,10 +153,10 @@ static int add_load(lowering *l, const gr_access *access) {
 }
 
 static int result_of(const lowering *l, int op) {
-    int at = 0;
-    while (l->ops[at] != op)
-        at++;
-    return l->results[at];
+    for (int at = 0; at < l->op_count; at++)
+        if (l->ops[at] == op)
+            return l->results[at];
+    return 0; // not reached: an op comes after those that it reads
 }
 
 // A value that stays in a register must lose the bits that it would have lost in memory.
@@ -218,14 +218,15 @@ static int choose_target(const lowering *l) {
     int product = l->group->product;
     if (gr_must_store(g, product) || g->ops[product].work.matmul.beta != 0)
         return product;
-    GR_EACH_OP(op, g, l->group) {
+    GR_EACH_OP (op, g, l->group) {
         const gr_access *out = &g->ops[op].operands[GR_OUT];
         bool suits = gr_must_store(g, op) && out->dtype == GR_F32 && gr_is_contiguous(out);
-        GR_EACH_OP(other, g, l->group)
-        for (int i = 0; suits && i <= GR_OUT; i++)
-            suits = g->ops[other].operands[i].array != out->array || (other == op && i == GR_OUT) ||
-                    (other > op && i != GR_OUT &&
-                     gr_in_step(&g->ops[other].operands[i], out, out->count));
+        GR_EACH_OP (other, g, l->group)
+            for (int i = 0; suits && i <= GR_OUT; i++)
+                suits = g->ops[other].operands[i].array != out->array ||
+                        (other == op && i == GR_OUT) ||
+                        (other > op && i != GR_OUT &&
+                         gr_in_step(&g->ops[other].operands[i], out, out->count));
         if (suits)
             return op;
     }
@@ -240,7 +241,7 @@ bool gr_lower(const gr_graph *graph, const gr_group *group, gr_form *form, gr_fu
     l.graph = graph, l.group = group, l.form = form, l.job = job;
     l.op_count = 0, l.overflowed = false;
     choose_axes(&l);
-    GR_EACH_OP(op, graph, group) {
+    GR_EACH_OP (op, graph, group) {
         l.results[l.op_count] = add_result(&l, &graph->ops[op]);
         l.ops[l.op_count++] = op;
     }

@@ -42,7 +42,7 @@ static void give_work(gr_step *step, const gr_op *op) {
 
 static void add_unfused(planner *p, const gr_group *group) {
     gr_page *labels = &p->program->labels;
-    GR_EACH_OP(op, p->graph, group) {
+    GR_EACH_OP (op, p->graph, group) {
         const char *name = gr_op_name(&p->graph->ops[op].work);
         give_work(add_step(p, labels->size), &p->graph->ops[op]);
         gr_put_bytes(labels, name, strlen(name) + 1);
@@ -58,7 +58,7 @@ static bool can_join_last_step(const planner *p, const gr_group *group, const gr
     if (p->program->jobs[last->first_job].kernel != kernel ||
         (last->job_count + 1) * kernel->word_count > GR_MOST_WORDS)
         return false;
-    GR_EACH_OP(op, g, group) {
+    GR_EACH_OP (op, g, group) {
         for (int e = 0; e < g->ops[op].edge_count; e++) {
             const gr_group *source =
                 &g->groups[g->ops[g->edges[g->ops[op].first_edge + e].from].group];

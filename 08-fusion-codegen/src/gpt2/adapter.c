@@ -44,7 +44,7 @@ static bool is_promised(const json_t *config, const char *layer) {
     int length = snprintf(name, sizeof name, ".transformer.%s", layer);
     size_t i;
     const json_t *target;
-    json_array_foreach(json_object_get(config, "target_modules"), i, target) {
+    json_array_foreach (json_object_get(config, "target_modules"), i, target) {
         int start = length - (int)json_string_length(target);
         if (start > 0 && start < length && name[start - 1] == '.' &&
             strcmp(name + start, json_string_value(target)) == 0)

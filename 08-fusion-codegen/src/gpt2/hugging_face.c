@@ -87,7 +87,7 @@ static bool open_shards(shards *all, gr_context *context, const char *folder) {
     } else if (gr_exists(listing.text)) {
         json_t *index = gr_read_json(listing.text, &context->error), *file;
         const char *tensor;
-        json_object_foreach(json_object_get(index, "weight_map"), tensor, file)
+        json_object_foreach (json_object_get(index, "weight_map"), tensor, file)
             open_shard(all, context, folder, json_string_value(file));
         json_decref(index);
     } else {

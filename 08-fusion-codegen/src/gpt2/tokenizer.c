@@ -186,9 +186,10 @@ static bool encode_plain(merger *m, const char *text, size_t length, gr_ids *ids
 static const char *special_at(const gr_tokenizer *self, const char *text) {
     const char *longest = "", *special;
     json_t *id;
-    json_object_foreach(self->specials, special,
-                        id) if (*special == *text && strncmp(text, special, strlen(special)) == 0 &&
-                                strlen(special) > strlen(longest)) longest = special;
+    json_object_foreach (self->specials, special, id)
+        if (*special == *text && strncmp(text, special, strlen(special)) == 0 &&
+            strlen(special) > strlen(longest))
+            longest = special;
     return longest;
 }
 
@@ -214,7 +215,7 @@ bool gr_encode(const gr_tokenizer *self, const char *text, gr_ids *ids, gr_error
 static bool list_spellings(gr_tokenizer *self, json_t *table, gr_error *error) {
     const char *spelling;
     json_t *id;
-    json_object_foreach(table, spelling, id) {
+    json_object_foreach (table, spelling, id) {
         json_int_t number = json_is_integer(id) ? json_integer_value(id) : -1;
         if (number < 0 || number >= self->size)
             return gr_fail(error, GR_FORMAT,

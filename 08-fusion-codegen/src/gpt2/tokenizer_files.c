@@ -24,7 +24,7 @@ static bool add_merge(gr_tokenizer *self, const char *left, const char *right, g
     gr_merge merge = {id_of(self, left, first), id_of(self, right, second), -1,
                       (int32_t)self->merge_count};
     if (first + second < sizeof joined) {
-        memcpy((char *)memcpy(joined, left, first) + first, right, second + 1);
+        snprintf(joined, sizeof joined, "%.*s%s", (int)first, left, right);
         merge.joined = id_of(self, joined, first + second);
     }
     if (merge.left < 0 || merge.right < 0 || merge.joined < 0)
@@ -58,7 +58,7 @@ static bool read_whole(gr_tokenizer *self, const json_t *file, gr_error *error) 
     self->vocabulary = json_incref(json_object_get(model, "vocab"));
     size_t i;
     json_t *item;
-    json_array_foreach(json_object_get(file, "added_tokens"), i, item) {
+    json_array_foreach (json_object_get(file, "added_tokens"), i, item) {
         const char *text = json_string_value(json_object_get(item, "content"));
         if (!gr_check_choice(item, "lstrip", "|false|", error) ||
             !gr_check_choice(item, "rstrip", "|false|", error) ||
@@ -67,12 +67,11 @@ static bool read_whole(gr_tokenizer *self, const json_t *file, gr_error *error) 
         if (!text || !*text || json_object_set(self->specials, text, json_object_get(item, "id")))
             return gr_fail(error, GR_FORMAT, "added token %zu lacks its content or its id", i + 1);
     }
-    json_array_foreach(
-        json_object_get(model, "merges"), i,
-        item) if (!add_merge(self,
-                             json_string_value(json_is_array(item) ? json_array_get(item, 0)
-                                                                   : item),
-                             json_string_value(json_array_get(item, 1)), error)) return false;
+    json_array_foreach (json_object_get(model, "merges"), i, item)
+        if (!add_merge(self,
+                       json_string_value(json_is_array(item) ? json_array_get(item, 0) : item),
+                       json_string_value(json_array_get(item, 1)), error))
+            return false;
     return true;
 }
 
@@ -148,9 +147,10 @@ static json_t *list_merges(const gr_tokenizer *self) {
 bool gr_tokenizer_save(const gr_tokenizer *self, const char *folder, gr_error *error) {
     json_t *added = json_array(), *id;
     const char *text;
-    json_object_foreach(self->specials, text, id) json_array_append_new(
-        added, json_pack("{sO ss sb sb sb sb sb}", "id", id, "content", text, "single_word", 0,
-                         "lstrip", 0, "rstrip", 0, "normalized", 0, "special", 1));
+    json_object_foreach (self->specials, text, id)
+        json_array_append_new(added, json_pack("{sO ss sb sb sb sb sb}", "id", id, "content", text,
+                                               "single_word", 0, "lstrip", 0, "rstrip", 0,
+                                               "normalized", 0, "special", 1));
     json_t *bytes = json_pack("{ss sb sb sb}", "type", "ByteLevel", "add_prefix_space", 0,
                               "trim_offsets", 0, "use_regex", 1);
     json_t *whole =

@@ -51,8 +51,7 @@ static void every_spelling_gives_the_same_table(void **state) {
         "\xEF\xBB\xBFx,y,kind\r\n1.5,-2,a b\r\n0.25,+1200,é\r\n",
         "x,y,kind\r1.5,-2,a b\r0.25,1200,é\r",
         "x;y;kind\n1,5;-2;a b\n0,25;1.200;é\n",
-        "1,5;\xE2\x88\x92"
-        "2;a b\n0,25;1 200,0;é\n",
+        "1,5;\u22122;a b\n0,25;1 200,0;é\n",
         "x\ty\tkind\n1,5\t-2\ta b\n0,25\t1200\té\n",
         "\"x, \"\"cm\"\"\",\"y\",\"a\nb\"\n\"1,5\",\"-2\",\"a b\"\n\"0,25\",\"1200\",\"é\"\n",
         "x, y, kind \n 1.5 , -2, \"a b\" \n0.25\xC2\xA0,\"1,200\",é\n",

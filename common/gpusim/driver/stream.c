@@ -56,7 +56,7 @@ CUresult sim_find_stream(CUstream *stream, CUstream fallback) {
 
 CUresult sim_resolve_stream(CUstream *stream, CUstream fallback) {
     SIM_TRY(sim_find_stream(stream, fallback));
-    if (!(*stream)->capture)
+    if (!*stream || !(*stream)->capture)
         return CUDA_SUCCESS;
     (*stream)->capture_spoiled = true;
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
