@@ -149,6 +149,19 @@ static int by_name(const void *first, const void *second) {
     return x != y ? (x > y) - (x < y) : strcmp(a, b);
 }
 
+// A slip of the keyboard makes a class of its own, and nothing else would show it.
+static void warn_of_lone_classes(const sheet *self, const json_t *repeated, size_t classes) {
+    const gr_csv *table = &self->table;
+    for (int64_t row = 0; 4 * (int64_t)classes <= table->count && row < table->count; row++) {
+        const char *name = table->rows[row].cells[self->label];
+        gr_error note = {0};
+        if (!*name || !json_is_false(json_object_get(repeated, name)))
+            continue;
+        gr_csv_blame(table, row, self->label, &note, "no other row has the class \"%.60s\"", name);
+        fprintf(stderr, "warning: %s; is it misspelt?\n", note.message);
+    }
+}
+
 static bool find_classes(session *s, classifier *c, const sheet *self) {
     const gr_csv *table = &self->table;
     const char **names = (const char **)take_memory(s, table->count, sizeof(char *));
@@ -156,9 +169,12 @@ static bool find_classes(session *s, classifier *c, const sheet *self) {
     size_t count = 0;
     for (int64_t row = 0; names && row < table->count; row++) {
         const char *name = table->rows[row].cells[self->label];
-        if (*name && !json_object_get(seen, name))
-            json_object_set(seen, names[count++] = name, json_null());
+        bool known = json_object_get(seen, name) != NULL;
+        if (*name && !known)
+            names[count++] = name;
+        json_object_set(seen, name, json_boolean(known)); // whether it has come twice
     }
+    warn_of_lone_classes(self, seen, count);
     json_decref(seen);
     if (names)
         qsort((void *)names, count, sizeof *names, by_name);

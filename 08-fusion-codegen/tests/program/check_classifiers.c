@@ -93,6 +93,9 @@ static void bad_data_and_paths_are_named(void **state) {
     assert_fails(1, "row 2, column 2 (kind): \"dinghy\" is not a number", TRAIN "--label age");
     assert_fails(1, "other layers than --hidden",
                  TRAIN "--init samples/boats-v1.safetensors --hidden 5");
+    assert_int_equal(shell("sed '3s/tug/Tug/' samples/boats.csv > slip.csv"), 0);
+    compute("losses", "train --data slip.csv --label kind --steps 0");
+    assert_contains(last.errors, "row 3, column 2 (kind): no other row has the class \"Tug\"");
     write_file("bad.csv", "a,b\n1,x\n2,\n3,y\n");
     assert_fails(1, "bad.csv: row 3, column 2 (b): it is empty", "train --data bad.csv");
     assert_fails(2, "--out would overwrite --data", "train --data bad.csv --out ./bad.csv");
