@@ -25,8 +25,9 @@ gradus_device_tests(fused:cpu ENVIRONMENT "${cache}")
 gradus_device_tests(fused:cpu SUITES conformance SUFFIX _all ENVIRONMENT "${cache}" GRADUS_FUSE=all)
 gradus_command_test(fused_portable COMMAND test_08_fused cpu * 10
     ENVIRONMENT "${cache}" GRADUS_ISA=portable)
+gradus_comma_locale(locales)
 gradus_command_test(comma COMMAND test_08_fused cpu constants*
-    ENVIRONMENT "${cache}" GRADUS_TEST_LOCALE=comma "LOCPATH=${GRADUS_TOP_BINARY_DIR}/locales")
+    ENVIRONMENT "${cache}" GRADUS_TEST_LOCALE=comma "LOCPATH=${locales}")
 gradus_slow_tests(conformance conformance_all fused_portable)
 
 if(05-cuda IN_LIST present)

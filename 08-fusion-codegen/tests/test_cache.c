@@ -90,16 +90,32 @@ static void a_second_context_finds_the_code(void **state) {
     assert_int_equal(status_of(at_home("gradus/kernels")).st_mode & 077, 0);
 }
 
+// A copy takes the file's place. The loader may still have the original mapped, which a cut would
+// pull from under it.
+static path only_file_copied(void) {
+    path file = only_file();
+    gr_page bytes = {0};
+    int descriptor = open(file.text, O_RDONLY);
+    assert_true(gr_read_rest(descriptor, &bytes));
+    close(descriptor);
+    unlink(file.text);
+    descriptor = open(file.text, O_WRONLY | O_CREAT, 0600);
+    assert_int_equal(write(descriptor, bytes.text, bytes.size), bytes.size);
+    close(descriptor);
+    gr_page_free(&bytes);
+    return file;
+}
+
 static void a_cut_or_altered_file_is_built_again(void **state) {
     (void)state;
     compute();
     off_t size = status_of(only_file()).st_size;
     const off_t lengths[] = {0, 5, size / 2, size - 1, size + 1};
     for (size_t i = 0; i < GR_COUNT(lengths); i++) {
-        assert_int_equal(truncate(only_file().text, lengths[i]), 0);
+        assert_int_equal(truncate(only_file_copied().text, lengths[i]), 0);
         assert_int_equal(compute(), 1);
     }
-    write_file(only_file(), "not code", 0);
+    write_file(only_file_copied(), "not code", 0);
     assert_int_equal(compute(), 1);
     assert_int_equal(compute(), 0);
 }

@@ -74,6 +74,12 @@ static void source_needs_no_device_and_runs_nothing(void **state) {
     gr_scope scope = gr_scope_begin(context);
     gr_scope_return(scope, gr_log(gr_scale(x, 1.0 / 3)));
     for (gr_report what = GR_REPORT_C; what <= GR_REPORT_GLSL; what++) {
+        const char *const chapters[] = {"04-simd-gemm", "05-cuda", "06-vulkan"};
+        const char *chapter = chapters[what - GR_REPORT_C];
+        if (!gr_has_chapter(chapter)) {
+            assert_refused(gr_explain(context, what), chapter);
+            continue;
+        }
         assert_contains(gr_explain(context, what), "\n// mul, log\n");
         assert_contains(gr_explain(context, what), "0.33333334f");
         assert_contains(gr_explain(context, what), " log_3 = gr_log(mul_2);");

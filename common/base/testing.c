@@ -40,3 +40,7 @@ const char *gr_source_path(const char *path) {
     snprintf(moved, sizeof moved, "%s%s", root, path + length);
     return moved;
 }
+
+bool gr_has_chapter(const char *folder) {
+    return strstr(GR_CHAPTERS, folder) != NULL;
+}

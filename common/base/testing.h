@@ -3,6 +3,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,3 +26,6 @@ void gr_assert_contains(const char *text, const char *part, const char *file, in
 // Where a file of the source tree, whose path was compiled in, lies now: GRADUS_SOURCE_DIR in the
 // environment names a tree that has moved. The result lasts until the next call.
 const char *gr_source_path(const char *path);
+
+// Whether the tree that this was built from had that chapter's folder.
+bool gr_has_chapter(const char *folder);

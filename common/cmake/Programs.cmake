@@ -54,6 +54,15 @@ function(gradus_command_test name)
     endif()
 endfunction()
 
+# Sets <variable> to a folder. With LOCPATH set to that, a test can select the locale "comma".
+function(gradus_comma_locale variable)
+    set(locales "${GRADUS_TOP_BINARY_DIR}/locales")
+    file(MAKE_DIRECTORY "${locales}")
+    execute_process(COMMAND localedef -c -f ./comma.charmap -i ./comma.locale "${locales}/comma"
+        WORKING_DIRECTORY "${GRADUS_ROOT}/common/base/tests" OUTPUT_QUIET ERROR_QUIET)
+    set(${variable} "${locales}" PARENT_SCOPE)
+endfunction()
+
 # gradus_slow_tests(<name>...) labels tests of this folder as slow. `course test --quick` leaves them
 # out, and CI runs them in one of its builds only.
 function(gradus_slow_tests)

@@ -75,7 +75,7 @@ static bool parse_metadata(gr_file *file, json_t *pairs) {
         return gr_fail(file->error, GR_FORMAT, "%s must be an object", metadata_key);
     const char *key;
     json_t *text;
-    json_object_foreach(pairs, key, text) {
+    json_object_foreach (pairs, key, text) {
         if (!json_is_string(text))
             return gr_fail(file->error, GR_FORMAT, "key '%s': its value must be a string",
                            gr_printable_name(key).text);
@@ -96,7 +96,7 @@ static bool parse_header(gr_file *file, json_t *header) {
         return gr_fail(file->error, GR_FORMAT, "the header is not a JSON object");
     const char *key;
     json_t *value;
-    json_object_foreach(header, key, value) {
+    json_object_foreach (header, key, value) {
         if (strcmp(key, metadata_key) == 0) {
             if (!parse_metadata(file, value))
                 return false;

@@ -8,6 +8,7 @@
 // is its number of words, and @ is the row of `place`.
 typedef struct gr_dialect {
     const char *prelude;
+    const char *borrowed; // a file of an earlier chapter that the prelude includes
     const char *function, *epilogue_function;
     // Sends away a thread with no elements, which must not read what another is about to write.
     const char *guard;
@@ -52,3 +53,6 @@ int gr_render(gr_page *page, const gr_dialect *dialect, const gr_kernel *kernel)
 // sources.c. Appends the text with each #include of one of Gradus's files replaced by that file,
 // once.
 void gr_flatten(gr_page *page, const char *text);
+
+// False if the dialect's chapter had been deleted from the tree that this was built from.
+bool gr_has_dialect(const gr_dialect *dialect);

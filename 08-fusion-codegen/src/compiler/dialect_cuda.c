@@ -3,6 +3,7 @@
 
 const gr_dialect gr_cuda_dialect = {
     .prelude = "#include \"prelude/cuda_prelude.cuh\"\n",
+    .borrowed = "element.cuh",
     .function = "extern \"C\" __global__ void __launch_bounds__(THREADS)\n"
                 "$(const __grid_constant__ arguments p) {\n"
                 "int64_t block = blockIdx.x;\n"

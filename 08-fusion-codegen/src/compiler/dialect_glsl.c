@@ -3,6 +3,7 @@
 
 const gr_dialect gr_glsl_dialect = {
     .prelude = "#include \"prelude/prelude.glsl\"\n",
+    .borrowed = "element.glsl",
     .function = "void $() {\n"
                 "int64_t block = group_number();\n"
                 "for (; block >= word(0); job += #) // finds this workgroup's job\n"

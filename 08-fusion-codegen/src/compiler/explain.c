@@ -99,6 +99,10 @@ const char *gr_explain(gr_context *context, gr_report what) {
     gr_page_clear(&self->report);
     if ((unsigned)what > GR_REPORT_PROFILE)
         gr_refuse(context, "%d is not a report", (int)what);
+    else if (what == GR_REPORT_CUDA && !gr_has_dialect(&gr_cuda_dialect))
+        gr_refuse(context, "CUDA source needs a build from a tree that has 05-cuda");
+    else if (what == GR_REPORT_GLSL && !gr_has_dialect(&gr_glsl_dialect))
+        gr_refuse(context, "GLSL source needs a build from a tree that has 06-vulkan");
     else if ((pending && !gr_trace_seal(&self->trace, self->buffers)) ||
              !print_report(self, pending ? &self->trace : &self->programs[0]->trace, what) ||
              self->report.failed)

@@ -43,3 +43,10 @@ void gr_flatten(gr_page *page, const char *text) {
     uint64_t included = 0;
     flatten(page, text, &included, false);
 }
+
+bool gr_has_dialect(const gr_dialect *dialect) {
+    for (int i = 0; dialect->borrowed && gr_embedded_files[i].name; i++)
+        if (strcmp(gr_embedded_files[i].name, dialect->borrowed) == 0)
+            return true;
+    return !dialect->borrowed;
+}

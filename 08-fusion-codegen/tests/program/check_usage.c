@@ -70,10 +70,16 @@ static void emit_prints_one_kernel_that_compiles(void **state) {
     assert_null(strstr(strstr(source, "\nvoid rows_") + 1, "\nvoid "));
     write_file("kernel.c", source);
     assert_int_equal(shell("cc -c -w kernel.c"), 0);
-    assert_contains(json_string_value(compute("source", "emit x --target cuda")),
-                    "// copy\nextern \"C\" __global__");
-    assert_contains(json_string_value(compute("source", "emit softmax(x) --target glsl")),
-                    "void main() {\n    rows_");
+    if (gr_has_chapter("05-cuda"))
+        assert_contains(json_string_value(compute("source", "emit x --target cuda")),
+                        "// copy\nextern \"C\" __global__");
+    else
+        assert_fails(1, "a tree that has 05-cuda", "emit x --target cuda");
+    if (gr_has_chapter("06-vulkan"))
+        assert_contains(json_string_value(compute("source", "emit softmax(x) --target glsl")),
+                        "void main() {\n    rows_");
+    else
+        assert_fails(1, "a tree that has 06-vulkan", "emit x --target glsl");
 }
 
 static void a_syntax_error_points_at_its_column(void **state) {
