@@ -35,6 +35,13 @@ set(sources
     src/compiler/replay.c
     src/compiler/sources.c
     src/compiler/trace.c
+    src/parallel/across.c
+    src/parallel/data_parallel.c
+    src/parallel/group.c
+    src/parallel/meeting.c
+    src/parallel/parcel.c
+    src/parallel/ring.c
+    src/parallel/together.c
 )
 set(definitions "")
 set(stages gradus_03_stage)
@@ -42,7 +49,8 @@ set(stages gradus_03_stage)
 if(05-cuda IN_LIST present)
     get_filename_component(toolkit "${GRADUS_NVCC}" REALPATH)
     get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
-    list(APPEND sources src/compiler/launcher_cuda.c src/compiler/nvrtc_compiler.c)
+    list(APPEND sources src/compiler/launcher_cuda.c src/compiler/nvrtc_compiler.c
+        src/parallel/cuda_parcel.c)
     list(APPEND definitions GR_WITH_CUDA GR_CUDA_TOOLKIT="${toolkit}")
     list(APPEND stages gradus_05_stage)
 endif()
@@ -56,6 +64,8 @@ if(06-vulkan IN_LIST present)
     list(APPEND stages gradus_06_stage)
 endif()
 
+include(src/parallel/Nccl.cmake)
+
 gradus_chapter(
     SOURCES ${sources} ${embedded}
     NEEDS 04-simd-gemm ${present}
@@ -63,6 +73,9 @@ gradus_chapter(
     DRIVERS gr_fused_driver
 )
 target_compile_definitions(gradus_08 PUBLIC ${definitions})
+if(has_nccl)
+    target_include_directories(gradus_08 SYSTEM PUBLIC "${GRADUS_NCCL_INCLUDE}")
+endif()
 
 gradus_stage(gr_fusion_stage SOURCES stage/stage.c LINK ${stages})
 

@@ -10,6 +10,7 @@
 static const char *cuda_devices, *vulkan_devices;
 static char events[256];
 static gr_backend opened;
+static int turn;
 
 static void note(const char *event) {
     size_t used = strlen(events);
@@ -80,7 +81,7 @@ static void check(const char *cudas, const char *vulkans, const char *expected) 
     vulkan_devices = vulkans;
     events[0] = '\0';
     gr_error error = {0};
-    assert_non_null(gr_open_best((const gr_driver *[]){&cpu, &vulkan, &cuda, NULL}, &error));
+    assert_non_null(gr_open_best((const gr_driver *[]){&cpu, &vulkan, &cuda, NULL}, turn, &error));
     assert_string_equal(events, expected);
     assert_int_equal(error.status, GR_OK);
 }
@@ -107,11 +108,21 @@ static void an_emulated_device_is_never_chosen(void **state) {
     check("E", "S", "cuda? cuda:0 close vulkan? cpu:0");
 }
 
+static void processes_take_turns_among_the_best(void **state) {
+    (void)state;
+    turn = 1;
+    check("WWW", "D", "cuda? cuda:1");
+    check("", "DID", "cuda? vulkan? vulkan:2");
+    check("Ww", "", "cuda? cuda:1 cuda:0");
+    check("", "", "cuda? vulkan? cpu:0");
+    turn = 0;
+}
+
 static void no_device_at_all_is_an_error(void **state) {
     (void)state;
     vulkan_devices = "dS";
     gr_error error = {0};
-    assert_null(gr_open_best((const gr_driver *[]){&vulkan, NULL}, &error));
+    assert_null(gr_open_best((const gr_driver *[]){&vulkan, NULL}, 0, &error));
     assert_contains(error.message, "no device could be opened");
 }
 
@@ -120,6 +131,7 @@ int main(void) {
         cmocka_unit_test(the_order_is_cuda_discrete_integrated_cpu),
         cmocka_unit_test(a_device_that_fails_to_open_is_passed_over),
         cmocka_unit_test(an_emulated_device_is_never_chosen),
+        cmocka_unit_test(processes_take_turns_among_the_best),
         cmocka_unit_test(no_device_at_all_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

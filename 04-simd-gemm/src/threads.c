@@ -13,6 +13,14 @@ int gr_thread_count(void) {
 #endif
 }
 
+void gr_set_thread_count(int count) {
+#ifdef _OPENMP
+    omp_set_num_threads(count > 1 ? count : 1);
+#else
+    (void)count;
+#endif
+}
+
 void gr_parallel(int threads, gr_thread_work *work, void *context) {
     if (threads > 1) {
 #ifdef _OPENMP

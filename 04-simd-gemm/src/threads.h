@@ -6,6 +6,9 @@
 // How many threads new work may use: OMP_NUM_THREADS, or 1 inside work that is parallel already.
 int gr_thread_count(void);
 
+// Changes that, to at least 1, for the work that the calling thread starts.
+void gr_set_thread_count(int count);
+
 // Calls `work` once on each of at most `threads` threads, and returns when all are done. The
 // runtime may grant fewer, so `work` is told how many there are. One thread costs a plain call.
 typedef void gr_thread_work(void *context, int thread, int threads);

@@ -3,7 +3,7 @@ gradus_test(tokens LINK gradus_gpt2)
 set(gradus "$<TARGET_FILE:gradus-cli>")
 gradus_test(program ARGS "${gradus}" cpu ENVIRONMENT "${cache}"
     LINK gradus_conformance gradus_package::jansson SOURCES tests/program/check_classifiers.c
-    tests/program/check_language.c tests/program/check_usage.c)
+    tests/program/check_language.c tests/program/check_usage.c tests/program/program.c)
 add_dependencies(test_08_program gradus-cli)
 
 if(05-cuda IN_LIST present)

@@ -61,9 +61,10 @@ endif()
 if(TARGET gradus-cli)
     include(tests/Program.cmake)
 endif()
+include(tests/Parallel.cmake)
 
 # Generated code that did not compile would otherwise leave a test to pass without it.
 get_property(tests DIRECTORY PROPERTY TESTS)
-list(FILTER tests EXCLUDE REGEX "fused_(cuda|vulkan)$")
+list(FILTER tests EXCLUDE REGEX "_(cuda|vulkan)$")
 set_tests_properties(${tests} PROPERTIES FAIL_REGULAR_EXPRESSION "gradus: running without fusion"
     TIMEOUT 1800)

@@ -1,126 +1,19 @@
-// Hands `gradus` and a device to the tests in program/.
+// Hands `gradus` and a device to the tests of its commands.
 #include "probe.h"
 #include "program/program.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-outcome last;
-const char *device;
-
-static char program[PATH_MAX];
-static json_t *kept;
-
-static json_t *keep(json_t *value) {
-    json_array_append_new(kept, value);
-    return value;
-}
-
-char *read_file(const char *path, size_t *size) {
-    static char bytes[1 << 20];
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        fail_msg("there is no %s", path);
-    size_t count = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
-    assert_true(count < sizeof bytes);
-    if (size)
-        *size = count;
-    return (char *)json_string_value(keep(json_stringn_nocheck(bytes, count)));
-}
-
-void write_file(const char *path, const char *text) {
-    FILE *file = fopen(path, "wb");
-    assert_non_null(file);
-    fputs(text, file);
-    fclose(file);
-}
-
-bool same_bytes(const char *path, const char *other) {
-    size_t size, other_size;
-    const char *bytes = read_file(path, &size), *other_bytes = read_file(other, &other_size);
-    return size == other_size && memcmp(bytes, other_bytes, size) == 0;
-}
-
-int shell(const char *command) {
-    return system(command); // NOLINT(cert-env33-c): the commands are the tests' own
-}
-
-pid_t start(const char *words) {
-    char text[1024], *arguments[64] = {program}, *rest = NULL;
-    snprintf(text, sizeof text, "%s", words);
-    for (int i = 1; (arguments[i] = strtok_r(i == 1 ? text : NULL, " ", &rest)); i++)
-        for (char *space = arguments[i]; (space = strchr(space, '~'));)
-            *space = ' ';
-    int out = open("out", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    int errors = open("errors", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    pid_t process = fork();
-    if (process == 0)
-        _exit(dup2(out, 1) < 0 || dup2(errors, 2) < 0 || execv(program, arguments) ? 127 : 0);
-    close(out);
-    close(errors);
-    return process;
-}
-
-void finish(pid_t process) {
-    int status = -1;
-    waitpid(process, &status, 0);
-    last = (outcome){WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file("out", NULL),
-                     read_file("errors", NULL), NULL};
-    last.json = keep(json_loads(last.out, JSON_ALLOW_NUL, NULL));
-    assert_null(strstr(last.errors, "without fusion"));
-}
-
-json_t *compute(const char *key, const char *format, ...) {
-    char words[1024];
-    va_list values;
-    va_start(values, format);
-    size_t length = (size_t)vsnprintf(words, sizeof words, format, values);
-    va_end(values);
-    snprintf(words + length, sizeof words - length, " --json --device %s", device);
-    finish(start(words));
-    if (last.status != 0 || !json_object_get(last.json, key))
-        fail_msg("gradus %s gave %d:\n%s", words, last.status, last.errors);
-    return json_object_get(last.json, key);
-}
-
-void check_failure(int status, const char *part, const char *words, const char *file, int line) {
-    finish(start(words));
-    gr_assert_contains(last.errors, part, file, line);
-    assert_int_equal(last.status, status);
-    assert_string_equal(last.out, "");
-}
-
-void assert_numbers(const json_t *got, const json_t *expected, size_t skipped, double tolerance) {
-    assert_true(json_array_size(got) > 0);
-    assert_int_equal(json_array_size(got) + skipped, json_array_size(expected));
-    for (size_t i = 0; i < json_array_size(got); i++)
-        assert_close(json_number_value(json_array_get(got, i)),
-                     json_number_value(json_array_get(expected, skipped + i)), tolerance);
+static int check_commands(void) {
+    return check_usage() + check_classifiers() + check_language();
 }
 
 int main(int argc, char **argv) {
-    if (argc < 3 || argc > 4 || !realpath(argv[1], program)) {
+    if (argc < 3 || argc > 4) {
         fprintf(stderr, "usage: %s GRADUS DEVICE [PATTERN]\n", argv[0]);
         return 2;
     }
     probe found = probe_device(device = argv[2]);
-    if (found.exit_status != 0)
-        return found.exit_status;
-    char folder[] = "/tmp/gradus-test-XXXXXX", cleaning[64];
-    if (!mkdtemp(folder) || chdir(folder) != 0 ||
-        symlink(gr_source_path(GR_SOURCE_DIR "/tests/samples"), "samples") != 0)
-        return 1;
-    kept = json_array();
     cmocka_set_test_filter(argc > 3 ? argv[3] : NULL);
-    int failed = check_usage() + check_classifiers() + check_language();
-    json_decref(kept);
-    snprintf(cleaning, sizeof cleaning, "rm -r %s", folder);
-    return shell(cleaning) != 0 || failed != 0;
+    return found.exit_status ? found.exit_status : test_in_scratch_folder(argv[1], check_commands);
 }

@@ -19,3 +19,8 @@ bool gr_fail(gr_error *error, gr_status status, const char *format, ...) GR_PRIN
 // Puts "<text>: " before the message, so that a caller can name the file or op that failed.
 // Returns false.
 bool gr_error_prefix(gr_error *error, const char *format, ...) GR_PRINTF(2, 3);
+
+static inline bool gr_no_memory(gr_error *error) {
+    gr_fail(error, GR_NO_MEMORY, "out of host memory");
+    return false;
+}

@@ -83,8 +83,9 @@ typedef struct gr_driver {
     gr_backend *(*open_over)(gr_backend *device, gr_error *error);
 } gr_driver;
 
-// What `auto` opens, among drivers that end in NULL.
-gr_backend *gr_open_best(const gr_driver *const *drivers, gr_error *error);
+// What `auto` opens, among drivers that end in NULL. Processes that give different `turn`s take
+// turns among equally good devices.
+gr_backend *gr_open_best(const gr_driver *const *drivers, int turn, gr_error *error);
 
 // The drivers linked into this program, ending in NULL. CMake generates it.
 extern const gr_driver *const gr_drivers[];

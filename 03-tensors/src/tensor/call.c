@@ -1,6 +1,8 @@
 // Entering and leaving public functions.
 #include "tensor/call.h"
 
+#include <string.h>
+
 static void check_inputs(const gr_call *call) {
     for (int i = 0; i < call->count; i++) {
         if (!call->inputs[i])
@@ -47,6 +49,13 @@ static void sign_failure(const gr_call *call) {
             i == call->count - 1 ? ")" : "");
     }
     gr_error_prefix(&call->context->error, "%s%s", call->name, operands);
+}
+
+const char *gr_cause_in(const char *message) {
+    const char *after = message + strspn(message, "abcdefghijklmnopqrstuvwxyz_");
+    const char *cause = strstr(after, ": ");
+    bool is_signed = strncmp(message, "gr_", 3) == 0 && cause && (cause == after || *after == '(');
+    return is_signed ? cause + 2 : message;
 }
 
 gr_tensor *gr_leave(gr_call *call, gr_tensor *result) {

@@ -35,3 +35,6 @@ gr_status gr_leave_status(gr_call *call);
 
 // The status of a call that could not be entered.
 gr_status gr_call_status(const gr_call *call);
+
+// A failure's message without that signature, for someone who did not make the call.
+const char *gr_cause_in(const char *message);

@@ -14,12 +14,16 @@ static void survey(const gr_driver *driver, gr_preference *preferences) {
         preferences[0] = driver->preference;
 }
 
-// The first of the driver's devices with this preference that opens and is not emulated.
+// The first of the driver's devices with this preference, from `turn` on, that opens and is not
+// emulated.
 static gr_backend *open_real_device(const gr_driver *driver, const gr_preference *preferences,
-                                    gr_preference wanted) {
-    for (int number = 0; number < GR_MOST_DEVICES; number++) {
-        gr_error ignored = {0};
-        gr_backend *backend = preferences[number] == wanted ? driver->open(number, &ignored) : NULL;
+                                    gr_preference wanted, int turn) {
+    int numbers[GR_MOST_DEVICES], count = 0;
+    for (int number = 0; number < GR_MOST_DEVICES; number++)
+        if (preferences[number] == wanted)
+            numbers[count++] = number;
+    for (int i = 0; i < count; i++) {
+        gr_backend *backend = driver->open(numbers[(turn + i) % count], &(gr_error){0});
         if (backend && !backend->emulated)
             return backend;
         if (backend)
@@ -29,13 +33,13 @@ static gr_backend *open_real_device(const gr_driver *driver, const gr_preference
 }
 
 // A survey loads the vendor's library, so it waits until nothing better than the driver is left.
-gr_backend *gr_open_best(const gr_driver *const *drivers, gr_error *error) {
+gr_backend *gr_open_best(const gr_driver *const *drivers, int turn, gr_error *error) {
     gr_preference preferences[MOST_DRIVERS][GR_MOST_DEVICES] = {0};
     for (gr_preference wanted = GR_PREFER_CUDA; wanted > GR_PREFER_NEVER; wanted--) {
         for (int i = 0; i < MOST_DRIVERS && drivers[i]; i++) {
             if (drivers[i]->preference == wanted)
                 survey(drivers[i], preferences[i]);
-            gr_backend *backend = open_real_device(drivers[i], preferences[i], wanted);
+            gr_backend *backend = open_real_device(drivers[i], preferences[i], wanted, turn);
             if (backend)
                 return backend;
         }
@@ -68,7 +72,7 @@ static const char *wrapped_device(const gr_driver *driver, const char *name) {
 
 static gr_backend *open_named(const char *name, bool may_wrap, gr_error *error) {
     if (!name || strcmp(name, "auto") == 0)
-        return gr_open_best(gr_drivers, error);
+        return gr_open_best(gr_drivers, 0, error);
 
     char known[128] = "auto";
     for (const gr_driver *const *driver = gr_drivers; *driver; driver++) {

@@ -50,6 +50,9 @@ bool gr_cuda_upload(gr_cuda_device *device, CUdeviceptr target, const void *sour
 bool gr_cuda_download(gr_cuda_device *device, void *target, CUdeviceptr source, size_t bytes,
                       gr_error *error);
 
+// Host memory that every card can copy to and from by itself. It lasts until the next call.
+void *gr_cuda_pinned(gr_cuda_device *device, size_t bytes, gr_error *error);
+
 // ---- Kernels. Each is extern "C" and takes one struct, which the host and the kernel both
 // include.
 

@@ -93,6 +93,27 @@ bool gr_cuda_download(gr_cuda_device *device, void *target, CUdeviceptr source, 
            gr_cuda_synchronize(device, error);
 }
 
+static void free_pinned(gr_cuda_state *state) {
+    if (state->pinned)
+        state->api.cuMemFreeHost(state->pinned);
+    state->pinned = NULL;
+    state->pinned_bytes = 0;
+}
+
+void *gr_cuda_pinned(gr_cuda_device *device, size_t bytes, gr_error *error) {
+    gr_cuda_state *state = gr_cuda_state_of(device);
+    if (bytes <= state->pinned_bytes)
+        return state->pinned;
+    if (!gr_cuda_enter(device, error))
+        return NULL;
+    free_pinned(state);
+    void *memory;
+    if (!GR_CUDA_CALL(device->api, error, cuMemHostAlloc, &memory, bytes, CU_MEMHOSTALLOC_PORTABLE))
+        return NULL;
+    state->pinned_bytes = bytes;
+    return state->pinned = memory;
+}
+
 bool gr_cuda_open_memory(gr_cuda_device *device, gr_error *error) {
     gr_cuda_state *state = gr_cuda_state_of(device);
     state->pool.owner = device;
@@ -109,6 +130,7 @@ bool gr_cuda_open_memory(gr_cuda_device *device, gr_error *error) {
 void gr_cuda_close_memory(gr_cuda_device *device) {
     gr_cuda_state *state = gr_cuda_state_of(device);
     gr_pool_trim(&state->pool);
+    free_pinned(state);
     for (int i = 0; i < GR_RING_SEGMENTS && state->ring.emptied[i]; i++)
         device->api->cuEventDestroy(state->ring.emptied[i]);
     if (state->ring.memory)

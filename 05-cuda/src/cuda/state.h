@@ -20,6 +20,8 @@ typedef struct gr_cuda_state {
     gr_cuda_api api;
     gr_pool pool;
     gr_cuda_ring ring;
+    void *pinned;
+    size_t pinned_bytes;
     gr_cuda_loaded_kernel *kernels;
     size_t kernel_count, kernel_capacity;
 } gr_cuda_state;

@@ -21,7 +21,7 @@ target_link_libraries(gradus_gpt2
 
 set(standalone "")
 gradus_embed(standalone gr_text_standalone "${CMAKE_CURRENT_LIST_DIR}/standalone.inc")
-gradus_program(gradus-cli LINK gradus_gpt2 SOURCES
+add_library(gradus_commands OBJECT
     src/cli/classifier.c
     src/cli/devices.c
     src/cli/emit.c
@@ -33,14 +33,33 @@ gradus_program(gradus-cli LINK gradus_gpt2 SOURCES
     src/cli/inspect.c
     src/cli/language.c
     src/cli/main.c
+    src/cli/opening.c
     src/cli/options.c
     src/cli/predict.c
+    src/cli/replicas.c
     src/cli/samples.c
     src/cli/score.c
     src/cli/session.c
     src/cli/train.c
     src/cli/training.c
+    src/parallel/world.c
     ${standalone}
 )
+target_link_libraries(gradus_commands PUBLIC gradus_gpt2)
+target_compile_definitions(gradus_commands PRIVATE GR_VERSION="${GRADUS_VERSION}")
+
+option(GRADUS_MPI "Let mpirun spread the training of `gradus` over processes" ON)
+set(has_mpi FALSE)
+if(GRADUS_MPI)
+    find_package(MPI QUIET COMPONENTS C)
+    set(has_mpi ${MPI_C_FOUND})
+    if(NOT has_mpi)
+        gradus_missing("training under mpirun" "install MPI (Debian: libopenmpi-dev openmpi-bin)")
+    endif()
+endif()
+if(has_mpi)
+    gradus_program(gradus-cli SOURCES src/parallel/mpi.c LINK gradus_commands MPI::MPI_C)
+else()
+    gradus_program(gradus-cli SOURCES src/parallel/mpi_missing.c LINK gradus_commands)
+endif()
 set_target_properties(gradus-cli PROPERTIES OUTPUT_NAME gradus)
-target_compile_definitions(gradus-cli PRIVATE GR_VERSION="${GRADUS_VERSION}")

@@ -17,22 +17,21 @@ typedef struct tuner {
     gr_gpt2 model;
     gr_ids ids;
     gr_adapter adapter; // of rank 0 if every weight is trained
-    int64_t batch, length;
+    int64_t length;
     int32_t *tokens; // a batch of them, and then its targets
 } tuner;
 
-static gr_tensor *loss_of(training *base, int64_t step) {
+static gr_tensor *loss_of(training *base, const int64_t *samples, int64_t rows) {
     tuner *self = (tuner *)base;
-    int32_t *targets = self->tokens + self->batch * self->length;
-    for (int64_t row = 0; row < self->batch; row++) {
-        const int32_t *sample =
-            self->ids.items + base->order[step * self->batch + row] * self->length;
+    int32_t *targets = self->tokens + rows * self->length;
+    for (int64_t row = 0; row < rows; row++) {
+        const int32_t *sample = self->ids.items + samples[row] * self->length;
         memcpy(self->tokens + row * self->length, sample, (size_t)self->length * sizeof *sample);
         memcpy(targets + row * self->length, sample + 1, (size_t)self->length * sizeof *sample);
     }
-    gr_tensor *logits = gr_gpt_forward(
-        self->model.gpt, tokens_of(base->session, self->tokens, self->batch, self->length));
-    return gr_cross_entropy(logits, tokens_of(base->session, targets, self->batch, self->length));
+    gr_tensor *logits =
+        gr_gpt_forward(self->model.gpt, tokens_of(base->session, self->tokens, rows, self->length));
+    return gr_cross_entropy(logits, tokens_of(base->session, targets, rows, self->length));
 }
 
 static bool writes_adapter(const tuner *self) {
@@ -47,10 +46,10 @@ static void save_adapter(training *base) {
 static bool prepare_output(tuner *self) {
     session *s = self->base.session;
     const char *out = s->chosen.out;
-    if (!out) {
-        fputs("there is no --out, so the result will not be saved\n", stderr);
+    if (!out)
+        say(s, "there is no --out, so the result will not be saved");
+    if (!out || !s->leads)
         return true;
-    }
     if (same_file(s->chosen.model, out))
         return misuse(s, "--out would overwrite --model; name another folder");
     if (writes_adapter(self) && gr_exists(gr_path_in(out, "config.json").text))
@@ -81,25 +80,25 @@ static bool cut_text(tuner *self) {
     training *t = &self->base;
     session *s = t->session;
     int64_t most = self->model.context;
-    self->batch = given_or(s->chosen.batch, USUAL_BATCH);
+    t->batch = given_or(s->chosen.batch, USUAL_BATCH);
     self->length = given_or(s->chosen.context, most < USUAL_CONTEXT ? most : USUAL_CONTEXT);
     if (self->length > most)
         return gr_fail(s->error, GR_INVALID,
                        "the model's context is %" PRId64 " tokens; lower --context to that", most);
     t->samples = ((int64_t)self->ids.count - 1) / self->length;
-    t->epoch_steps = t->samples / self->batch;
+    t->epoch_steps = t->samples / t->batch;
     if (t->epoch_steps < 1)
         return gr_fail(s->error, GR_INVALID,
                        "%s has %zu tokens, and a batch of %" PRId64 " x %" PRId64 " needs %" PRId64
                        "; give a longer text, or lower --batch or --context",
-                       s->chosen.text, self->ids.count, self->batch, self->length,
-                       self->batch * self->length + 1);
+                       s->chosen.text, self->ids.count, t->batch, self->length,
+                       t->batch * self->length + 1);
     snprintf(t->recipe, sizeof t->recipe,
              "--lora-rank %" PRId64 " --batch %" PRId64 " --context %" PRId64 " --seed %" PRId64
              " on text %08x and model %08x",
-             self->adapter.rank, self->batch, self->length, s->chosen.seed,
+             self->adapter.rank, t->batch, self->length, s->chosen.seed,
              fingerprint(self->ids.items, self->ids.count * sizeof(int32_t)), mark_of(self));
-    self->tokens = take_memory(s, 2 * self->batch * self->length, sizeof *self->tokens);
+    self->tokens = take_memory(s, 2 * t->batch * self->length, sizeof *self->tokens);
     return self->tokens != NULL;
 }
 
@@ -119,8 +118,8 @@ static bool choose_weights(tuner *self) {
                        : self->adapter.rank               ? 1e-3
                                                           : 5e-5;
     if (gr_ok(all->context))
-        fprintf(stderr, "training %" PRId64 " of %" PRId64 " weights on %zu tokens\n",
-                gr_module_weights(t->trained), gr_module_weights(all), self->ids.count);
+        say(t->session, "training %" PRId64 " of %" PRId64 " weights on %zu tokens",
+            gr_module_weights(t->trained), gr_module_weights(all), self->ids.count);
     return gr_ok(all->context);
 }
 
@@ -152,15 +151,36 @@ static void finish(tuner *self) {
     }
 }
 
+// The frozen weights are never sent, so each device loads the model itself.
+static bool add_replicas(tuner *all) {
+    session *first = all->base.session;
+    for (tuner *self = all + 1; self < all + first->device_count; self++) {
+        follow(&self->base, &self[-1].base);
+        session *s = self->base.session;
+        self->ids = all->ids;
+        self->adapter = all->adapter;
+        if (!gr_gpt2_open(&self->model, s->context, s->chosen.model) || !cut_text(self) ||
+            !choose_weights(self))
+            return gr_pass_on_failure(s->context, first->error);
+    }
+    return true;
+}
+
 void finetune(session *s) {
     int64_t rank = given_or(s->chosen.lora_rank, USUAL_RANK);
-    tuner self = {.base = {s, .loss_of = loss_of, .shuffles = true},
-                  .adapter = {s->chosen.model, "c_attn", rank, 2 * (double)rank}};
-    if (prepare_output(&self) && open_language_model(s, &self.model, &self.ids) &&
-        cut_text(&self) && choose_weights(&self) && run_training(&self.base))
-        finish(&self);
-    free_training(&self.base);
-    gr_gpt2_close(&self.model);
-    gr_free(self.ids.items);
-    gr_free(self.tokens);
+    tuner *all = take_memory(s, s->device_count, sizeof *all);
+    if (!all)
+        return;
+    all->base = (training){s, .loss_of = loss_of, .shuffles = true};
+    all->adapter = (gr_adapter){s->chosen.model, "c_attn", rank, 2 * (double)rank};
+    if (prepare_output(all) && open_language_model(s, &all->model, &all->ids) && cut_text(all) &&
+        choose_weights(all) && add_replicas(all) && run_training(&all->base) && s->leads)
+        finish(all);
+    for (tuner *self = all; self < all + s->device_count; self++) {
+        free_training(&self->base);
+        gr_gpt2_close(&self->model);
+        gr_free(self->tokens);
+    }
+    gr_free(all->ids.items);
+    gr_free(all);
 }

@@ -1,6 +1,7 @@
 // `gradus`: finds the command, opens its device, and reports how it went.
 #include "cli/session.h"
-#include "tensor/provider.h"
+#include "parallel/world.h"
+#include "tensor/call.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,31 +12,32 @@
 
 // clang-format off
 static const command commands[] = {
-    {"devices", NULL, "Lists the devices that can be opened", "", "", false,
+    {"devices", NULL, "Lists the devices that can be opened", "", "", NO_DEVICE,
      "gradus devices", list_devices},
     {"train", NULL, "Trains a classifier on a CSV file or a folder of IDX files",
-     "data ", "label header decimal hidden epochs steps batch lr no-shuffle init out resume ", true,
+     "data ", "label header decimal hidden epochs steps batch lr no-shuffle init out resume ",
+     MANY_DEVICES,
      "gradus train --data iris.csv --label species --out iris.safetensors", train},
     {"predict", NULL, "Prints a classifier's class for each row, or each test image",
-     "model data ", "header decimal ", true,
+     "model data ", "header decimal ", ONE_DEVICE,
      "gradus predict --model iris.safetensors --data new.csv", predict},
     {"export", NULL, "Turns a classifier into a C program or an ONNX model",
-     "model format out ", "", true,
+     "model format out ", "", RECORDS,
      "gradus export --model iris.safetensors --format c --out iris.c", export_model},
     {"generate", NULL, "Continues a text with GPT-2, from a Hugging Face folder or a GGUF file",
-     "model ", "adapter prompt tokens temperature top-k ", true,
+     "model ", "adapter prompt tokens temperature top-k ", ONE_DEVICE,
      DOWNLOAD "gradus generate --model gpt2 --prompt 'The lighthouse keeper'", generate},
     {"score", NULL, "Prints GPT-2's perplexity on a text",
-     "model text ", "adapter ", true,
+     "model text ", "adapter ", ONE_DEVICE,
      "gradus score --model gpt2 --text story.txt", score},
     {"finetune", NULL, "Trains GPT-2, or a LoRA adapter for it, on a text",
-     "model text ", "lora-rank batch context steps lr out merge resume ", true,
+     "model text ", "lora-rank batch context steps lr out merge resume ", MANY_DEVICES,
      "gradus finetune --model gpt2 --text story.txt --steps 100 --out adapter", finetune},
     {"inspect", "FILE", "Lists the tensors in a safetensors, .npy or GGUF file",
-     "", "values ", false,
+     "", "values ", NO_DEVICE,
      "gradus inspect iris.safetensors", inspect},
     {"emit", "EXPR", "Prints the fused kernel of an expression",
-     "", "shape target grad ", true,
+     "", "shape target grad ", RECORDS,
      "gradus emit 'gelu(x*a + b)' --target cuda --grad", emit},
 };
 // clang-format on
@@ -52,65 +54,58 @@ static void print_help(FILE *stream) {
           stream);
 }
 
-// `emit` only records, and `export` only reads, so neither has any use for a GPU.
-static gr_context *open_device(const command *c, const options *chosen) {
-    if (!c->computes || c->run == emit || c->run == export_model)
-        return gr_open(c->run == emit ? "fused:cpu" : "cpu");
-    const char *device = chosen->device ? chosen->device : "auto";
-    char name[80];
-    bool fuses = !chosen->no_fuse && strcmp(device, "ref") != 0;
-    snprintf(name, sizeof name, "%s%s", fuses ? "fused:" : "", device);
-    gr_context *context = gr_open(name);
-    if (gr_ok(context) && strcmp(device, "auto") == 0)
-        fprintf(stderr, "using %s (%s)\n", context->backend->name, context->backend->description);
-
-    gr_precision precision = (gr_precision)given_or(chosen->precision, GR_PRECISION_F32);
-    if (gr_set_precision(context, precision) == GR_OK && precision != GR_PRECISION_F32 &&
-        !gr_matrix_units(context))
-        fprintf(stderr,
-                "%s has no matrix units for %s: its ordinary path multiplies the rounded inputs\n",
-                context->backend->name, gr_precision_name(precision));
-    gr_seed(context, (uint64_t)chosen->seed);
-    return context;
-}
-
 // The library signs a failure with the function that was called, which means nothing to our user.
-static void complain(const char *message) {
-    const char *after = message + strspn(message, "abcdefghijklmnopqrstuvwxyz_");
-    const char *cause = strstr(after, ": ");
-    bool is_signed = strncmp(message, "gr_", 3) == 0 && cause && (cause == after || *after == '(');
+static void complain(const gr_error *error) {
     fflush(stdout);
-    fprintf(stderr, "gradus: %s\n", is_signed ? cause + 2 : message);
+    if (error->status != GR_OK)
+        fprintf(stderr, "gradus: %s\n", gr_cause_in(error->message));
 }
 
-static int run(const command *c, char **words) {
-    session s = {0};
+static int compute(const command *c, const options *chosen, gr_world *world) {
+    gr_error error = {0};
+    session sessions[GR_MOST_MEMBERS] = {
+        {.chosen = *chosen, .world = world, .leads = world->rank == 0}};
+    if (gr_join_world(world, &error)) {
+        if (open_devices(sessions, c))
+            c->run(sessions);
+        const gr_context *context = sessions->context;
+        if (!gr_ok(context))
+            gr_fail(&error, gr_status_of(context), "%s", gr_error_message(context));
+    }
+    gr_leave_world(world, &error, complain);
+    close_devices(sessions);
+    return error.status == GR_OK ? 0 : sessions->misused ? 2 : 1;
+}
+
+// Under mpirun, only training is shared out. All else is left to rank 0, even a complaint about the
+// usage: if another rank failed first, mpirun would end rank 0 before it had spoken.
+static int run(const command *c, char **words, gr_world *world) {
+    options chosen;
     gr_error wrong = {0};
-    if (!parse_options(c, words, &s.chosen, &wrong)) {
+    bool understood = parse_options(c, words, &chosen, &wrong);
+    if (understood && !chosen.help && c->devices == MANY_DEVICES)
+        return compute(c, &chosen, world);
+    if (world->rank > 0)
+        return 0;
+    if (!understood) {
         fprintf(stderr, "gradus %s: %s\nTry `gradus %s --help`.\n", c->name, wrong.message,
                 c->name);
         return 2;
     }
-    if (s.chosen.help) {
+    if (chosen.help) {
         print_command_help(c, stdout);
         return 0;
     }
-    s.context = open_device(c, &s.chosen);
-    if (gr_ok(s.context)) {
-        s.error = &s.context->error;
-        c->run(&s);
-    }
-    int status = gr_ok(s.context) ? 0 : s.misused ? 2 : 1;
-    if (status != 0)
-        complain(gr_error_message(s.context));
-    gr_close(s.context);
-    return status;
+    return compute(c, &chosen, &(gr_world){.size = 1, .local_size = 1});
 }
 
 static int dispatch(char **words) {
+    gr_world world = gr_launched_world();
     for (const command *c = commands; *words && c < commands + COMMANDS; c++)
         if (strcmp(*words, c->name) == 0)
-            return run(c, words + 1);
+            return run(c, words + 1, &world);
+    if (world.rank > 0)
+        return 0;
     if (*words && strcmp(*words, "--version") == 0) {
         puts("gradus " GR_VERSION);
         return 0;

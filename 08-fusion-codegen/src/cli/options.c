@@ -51,7 +51,7 @@ static const option table[] = {
     {"shape", "N[,N]", LIST, AT(shape), "of every variable (2,3)"},
     {"target", "c|cuda|glsl", CHOICE, AT(target), "the language (c)"},
     {"grad", "", FLAG, AT(grad), "also compute the gradient of the result's sum"},
-    {"device", "D", TEXT, AT(device), "one that `gradus devices` lists (auto)"},
+    {"device", "D[,D]", TEXT, AT(device), "from `gradus devices`; training takes several (auto)"},
     {"precision", "f32|tf32|bf16|f16", CHOICE, AT(precision), "of the products' inputs (f32)"},
     {"no-fuse", "", FLAG, AT(no_fuse), "run each op by itself"},
     {"seed", "N", SEED, AT(seed), "of all random choices (0)"},
@@ -72,7 +72,7 @@ static bool lists(const char *names, const char *name) {
 static bool takes(const command *c, const option *o) {
     return lists(c->required, o->name) || lists(c->optional, o->name) ||
            lists("json help ", o->name) ||
-           (c->computes && lists("device precision no-fuse seed ", o->name));
+           (c->devices != NO_DEVICE && lists("device precision no-fuse seed ", o->name));
 }
 
 // Returns what follows the number, or NULL.
@@ -170,6 +170,8 @@ bool parse_options(const command *c, char **words, options *chosen, gr_error *er
     for (int i = 0; i < OPTIONS && !chosen->help; i++)
         if (!seen[i] && lists(c->required, table[i].name))
             return gr_fail(error, GR_INVALID, "--%s %s is missing", table[i].name, table[i].value);
+    if (chosen->device && strchr(chosen->device, ',') && c->devices != MANY_DEVICES)
+        return gr_fail(error, GR_INVALID, "only train and finetune take several devices");
     return chosen->help || !c->operand || chosen->operand ||
            gr_fail(error, GR_INVALID, "its %s is missing", c->operand);
 }

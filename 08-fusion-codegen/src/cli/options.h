@@ -26,10 +26,13 @@ typedef struct options {
 
 typedef struct session session;
 
+// RECORDS takes the options of a device, but has no use for a GPU.
+typedef enum device_use { NO_DEVICE, RECORDS, ONE_DEVICE, MANY_DEVICES } device_use;
+
 typedef struct command {
     const char *name, *operand, *summary;
     const char *required, *optional; // names of options, each with a space after it
-    bool computes;                   // and so takes the device's options too
+    device_use devices;
     const char *example;
     void (*run)(session *s);
 } command;

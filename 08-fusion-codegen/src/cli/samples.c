@@ -150,7 +150,8 @@ static int by_name(const void *first, const void *second) {
 }
 
 // A slip of the keyboard makes a class of its own, and nothing else would show it.
-static void warn_of_lone_classes(const sheet *self, const json_t *repeated, size_t classes) {
+static void warn_of_lone_classes(const session *s, const sheet *self, const json_t *repeated,
+                                 size_t classes) {
     const gr_csv *table = &self->table;
     for (int64_t row = 0; 4 * (int64_t)classes <= table->count && row < table->count; row++) {
         const char *name = table->rows[row].cells[self->label];
@@ -158,7 +159,7 @@ static void warn_of_lone_classes(const sheet *self, const json_t *repeated, size
         if (!*name || !json_is_false(json_object_get(repeated, name)))
             continue;
         gr_csv_blame(table, row, self->label, &note, "no other row has the class \"%.60s\"", name);
-        fprintf(stderr, "warning: %s; is it misspelt?\n", note.message);
+        say(s, "warning: %s; is it misspelt?", note.message);
     }
 }
 
@@ -174,7 +175,7 @@ static bool find_classes(session *s, classifier *c, const sheet *self) {
             names[count++] = name;
         json_object_set(seen, name, json_boolean(known)); // whether it has come twice
     }
-    warn_of_lone_classes(self, seen, count);
+    warn_of_lone_classes(s, self, seen, count);
     json_decref(seen);
     if (names)
         qsort((void *)names, count, sizeof *names, by_name);

@@ -4,7 +4,18 @@
 #include "base/alloc.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <sys/stat.h>
+
+void say(const session *s, const char *format, ...) {
+    if (!s->leads)
+        return;
+    va_list values;
+    va_start(values, format);
+    vfprintf(stderr, format, values);
+    va_end(values);
+    fputc('\n', stderr);
+}
 
 bool misuse(session *s, const char *message) {
     s->misused = true;

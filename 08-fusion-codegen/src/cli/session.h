@@ -1,8 +1,9 @@
 // What a command is given. It reports a failure in `error`, which is the context's.
+// With several devices there is an array of these, and the command is given the first.
 #pragma once
 
 #include "cli/options.h"
-#include "tensor/core.h"
+#include "parallel/group.h"
 
 #include <jansson.h>
 
@@ -11,7 +12,13 @@ struct session {
     gr_context *context;
     gr_error *error;
     bool misused; // the failure is one of usage
+    gr_world *world;
+    int device_count; // in this process
+    bool leads;       // it is the first of rank 0, which alone prints and saves
 };
+
+// Prints a line of progress, if the session leads.
+void say(const session *s, const char *format, ...) GR_PRINTF(2, 3);
 
 // Records such a failure. Returns false.
 bool misuse(session *s, const char *message);
@@ -25,6 +32,11 @@ bool same_file(const char *path, const char *other);
 
 // Zeroed memory, or NULL and a failure.
 void *take_memory(session *s, int64_t count, size_t size);
+
+// opening.c. Gives a context to a session for each of --device, of which there is room for
+// GR_MOST_MEMBERS. False if the first has failed, which any other's failure makes it.
+bool open_devices(session *sessions, const command *c);
+void close_devices(session *sessions);
 
 void list_devices(session *s);
 void train(session *s);

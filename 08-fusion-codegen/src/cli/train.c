@@ -17,12 +17,10 @@ typedef struct trainer {
     gr_samples batch;
 } trainer;
 
-static gr_tensor *loss_of(training *base, int64_t step) {
+static gr_tensor *loss_of(training *base, const int64_t *samples, int64_t rows) {
     trainer *self = (trainer *)base;
-    int64_t first = step * self->batch.count, left = base->samples - first;
-    int64_t rows = left < self->batch.count ? left : self->batch.count;
-    gr_samples_gather(&self->data.train, self->data.features, base->order + first, rows,
-                      self->batch.inputs, self->batch.labels);
+    gr_samples_gather(&self->data.train, self->data.features, samples, rows, self->batch.inputs,
+                      self->batch.labels);
     return gr_cross_entropy(
         logits_of(&self->model, self->batch.inputs, rows),
         gr_from(base->session->context, GR_I32, GR_SHAPE(rows), self->batch.labels));
@@ -34,10 +32,10 @@ static void save_model(training *base) {
 
 static bool prepare_output(trainer *self) {
     session *s = self->base.session;
-    if (!s->chosen.out) {
-        fputs("there is no --out, so the model will not be saved\n", stderr);
+    if (!s->chosen.out)
+        say(s, "there is no --out, so the model will not be saved");
+    if (!s->chosen.out || !s->leads)
         return true;
-    }
     if (same_file(s->chosen.data, s->chosen.out))
         return misuse(s, "--out would overwrite --data");
     snprintf(self->base.checkpoint.text, sizeof(gr_path), "%s.checkpoint", s->chosen.out);
@@ -71,7 +69,7 @@ static bool plan(trainer *self) {
     training *t = &self->base;
     const options *chosen = &t->session->chosen;
     const gr_samples *samples = &self->data.train;
-    int64_t batch = given_or(chosen->batch, USUAL_BATCH);
+    int64_t batch = t->batch = given_or(chosen->batch, USUAL_BATCH);
     t->trained = self->model.module;
     t->learning_rate = chosen->learning_rate == NOT_GIVEN ? 1e-3 : chosen->learning_rate;
     t->samples = samples->count;
@@ -89,6 +87,22 @@ static bool plan(trainer *self) {
              batch, chosen->seed, chosen->no_shuffle ? " --no-shuffle" : "", data);
     return gr_samples_alloc(&self->batch, batch < t->samples ? batch : t->samples,
                             self->data.features, t->session->error);
+}
+
+// The other devices read the first one's data, and are sent its weights.
+static bool add_replicas(trainer *all) {
+    for (trainer *self = all + 1; self < all + all->base.session->device_count; self++) {
+        follow(&self->base, &self[-1].base);
+        self->data = all->data;
+        self->model.layer_count = all->model.layer_count;
+        memcpy(self->model.widths, all->model.widths, sizeof all->model.widths);
+        build_classifier(self->base.session, &self->model);
+        self->base.trained = self->model.module;
+        if (!gr_samples_alloc(&self->batch, all->batch.count, all->data.features,
+                              all->base.session->error))
+            return false;
+    }
+    return true;
 }
 
 static json_t *time_epochs(const training *t) {
@@ -124,11 +138,18 @@ static void report(trainer *self) {
 }
 
 void train(session *s) {
-    trainer self = {.base = {s, .loss_of = loss_of, .on_checkpoint = save_model}};
-    if (prepare_output(&self) && prepare_model(&self) && plan(&self) && run_training(&self.base))
-        report(&self);
-    free_training(&self.base);
-    free_classifier(&self.model);
-    gr_dataset_free(&self.data);
-    gr_samples_free(&self.batch);
+    trainer *all = take_memory(s, s->device_count, sizeof *all);
+    if (!all)
+        return;
+    all->base = (training){s, .loss_of = loss_of, .on_checkpoint = save_model};
+    if (prepare_output(all) && prepare_model(all) && plan(all) && add_replicas(all) &&
+        run_training(&all->base) && s->leads)
+        report(all);
+    for (trainer *self = all; self < all + s->device_count; self++) {
+        free_training(&self->base);
+        free_classifier(&self->model);
+        gr_samples_free(&self->batch);
+    }
+    gr_dataset_free(&all->data);
+    gr_free(all);
 }

@@ -1,4 +1,5 @@
-// Step number n sees the same samples however often the run has been stopped.
+// Step number n sees the same samples however often the run has been stopped, and however many
+// devices share it.
 #include "cli/training.h"
 
 #include "base/alloc.h"
@@ -7,8 +8,10 @@
 #include "base/progress.h"
 #include "base/random.h"
 #include "base/svg.h"
+#include "cli/replicas.h"
 #include "compiler/page.h"
 #include "io/checkpoint.h"
+#include "threads.h"
 
 #include <gradus/autograd.h>
 #include <gradus/ops.h>
@@ -16,6 +19,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static const char losses_name[] = "gradus.losses", recipe_key[] = "gradus.recipe";
@@ -23,7 +27,7 @@ static const char losses_name[] = "gradus.losses", recipe_key[] = "gradus.recipe
 // Seconds between checkpoints: at least these, and this many times what the last one took.
 enum { LEAST_PAUSE = 5, PAUSE_FACTOR = 20, EPOCH_LINES = 20 };
 
-static volatile sig_atomic_t interrupted;
+static atomic_int interrupted;
 
 static void note_interruption(int number) {
     interrupted = number;
@@ -78,6 +82,8 @@ static bool diverged(training *self, const char *what, int64_t step) {
 
 static bool save(training *self) {
     session *s = self->session;
+    if (!s->leads)
+        return true;
     if (!weights_are_finite(self))
         return diverged(self, "the weights", self->done);
     if (!*self->checkpoint.text)
@@ -139,6 +145,16 @@ static void shuffle(training *self, int64_t epoch) {
         gr_random_shuffle(&random, self->order, (size_t)self->samples);
 }
 
+// The loss of this replica's part of the batch, and the share that it has in the whole.
+static gr_tensor *loss_of_part(training *self, double *share) {
+    int64_t first = self->done % self->epoch_steps * self->batch;
+    int64_t rows = gr_smaller(self->batch, self->samples - first);
+    gr_range part = gr_share(rows, 1, gr_group_rank(self->group), gr_group_size(self->group));
+    *share = (double)(part.end - part.begin) / (double)rows;
+    return *share > 0 ? self->loss_of(self, self->order + first + part.begin, part.end - part.begin)
+                      : self->loss_of(self, self->order + first, 1);
+}
+
 static bool take_step(training *self) {
     gr_context *context = self->session->context;
     double start = gr_seconds();
@@ -148,15 +164,15 @@ static bool take_step(training *self) {
         shuffle(self, self->done / self->epoch_steps);
 
     gr_scope outer = gr_scope_begin(context), inner = gr_scope_begin(context);
-    gr_tensor *loss = gr_scope_return(inner, self->loss_of(self, self->done % self->epoch_steps));
-    gr_module_zero_grad(self->trained);
-    gr_optimizer_backward(self->optimizer, loss);
-    gr_optimizer_step(self->optimizer);
-    self->losses[self->done] = gr_item(loss);
+    double share;
+    gr_tensor *loss = gr_scope_return(inner, loss_of_part(self, &share));
+    self->stopping = interrupted;
+    self->losses[self->done] =
+        gr_step_and_vote(self->group, self->optimizer, loss, share, &self->stopping);
     gr_scope_end(outer);
     self->seconds[self->done] = gr_seconds() - start;
-    if (!isfinite(self->losses[self->done]))
-        return diverged(self, "the loss", self->done + 1);
+    if (!isfinite(self->losses[self->done])) // for all replicas alike
+        return self->session->leads && diverged(self, "the loss", self->done + 1);
     self->done++;
     return true;
 }
@@ -184,28 +200,21 @@ static bool start(training *self) {
     self->optimizer = gr_adamw(self->trained, self->learning_rate);
     if (!*self->checkpoint.text)
         return gr_ok(s->context) &&
-               (!s->chosen.resume ||
+               (!s->chosen.resume || s->chosen.out ||
                 misuse(s, "--resume needs the --out of the run to go on with"));
     return gr_ok(s->context) && can_write(self->checkpoint.text, s->error) &&
            can_write(self->curve.text, s->error) && (!s->chosen.resume || resume(self));
 }
 
-bool run_training(training *self) {
-    if (!start(self))
-        return false;
-    // A second Ctrl-C ends the program at once.
-    struct sigaction action = {.sa_handler = note_interruption,
-                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-
+static bool take_steps(training *self) {
     gr_progress progress =
         gr_progress_start(stderr, "training", self->steps - self->first, "steps");
     double due = gr_seconds() + LEAST_PAUSE + 1e-6 * (double)gr_module_weights(self->trained);
-    int64_t reported = self->first;
+    int64_t reported = self->done = self->first;
     bool ok = true;
-    while (ok && self->done < self->steps && !interrupted && (ok = take_step(self))) {
-        report(self, &progress, &reported);
+    while (ok && self->done < self->steps && !self->stopping && (ok = take_step(self))) {
+        if (self->session->leads)
+            report(self, &progress, &reported);
         double now = gr_seconds();
         if (now > due && self->done < self->steps) {
             ok = save(self);
@@ -213,24 +222,55 @@ bool run_training(training *self) {
         }
     }
     gr_progress_finish(&progress);
-    if (!ok || !save(self))
-        return false;
-    return self->done >= self->steps ||
-           gr_fail(self->session->error, GR_INVALID, "interrupted after step %" PRId64 "%s",
-                   self->done,
-                   *self->checkpoint.text ? "; add --resume to the same command to go on"
-                                          : "; with no --out, nothing is saved");
+    return ok;
+}
+
+static void run_replica(gr_group *group, void *first) {
+    training *self = first;
+    while (self->session->context != gr_group_context(group))
+        self = self->next;
+    self->group = group;
+    if (!start(self) || !join_replicas(self) || !take_steps(self) || !save(self))
+        return;
+    if (self->done >= self->steps)
+        describe_replicas(self);
+    else if (self->session->leads)
+        gr_fail(self->session->error, GR_INVALID, "interrupted after step %" PRId64 "%s",
+                self->done,
+                *self->checkpoint.text ? "; add --resume to the same command to go on"
+                                       : "; with no --out, nothing is saved");
+}
+
+void follow(training *next, training *last) {
+    *next = *last;
+    next->session = last->session + 1;
+    next->checkpoint = next->curve = (gr_path){""};
+    last->next = next;
+}
+
+bool run_training(training *self) {
+    gr_context *contexts[GR_MOST_MEMBERS];
+    int count = 0;
+    for (const training *replica = self; replica; replica = replica->next)
+        contexts[count++] = replica->session->context;
+    // A second Ctrl-C ends the program at once.
+    struct sigaction action = {.sa_handler = note_interruption,
+                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    return gr_group_run_in(self->session->world, contexts, count, run_replica, self) == GR_OK;
 }
 
 void free_training(training *self) {
     gr_free(self->order);
     gr_free(self->losses);
     gr_free(self->seconds);
+    json_decref(self->replicas);
 }
 
 json_t *describe_training(const training *self) {
     const double *losses = self->losses ? self->losses + self->first : NULL;
-    return json_pack("{ss sI so}", "device", gr_device_name(self->session->context), "first_step",
-                     (json_int_t)self->first, "losses",
+    return json_pack("{ss sO* sI so}", "device", gr_device_name(self->session->context), "replicas",
+                     self->replicas, "first_step", (json_int_t)self->first, "losses",
                      json_of_reals(losses, self->done - self->first));
 }

@@ -8,22 +8,27 @@
 
 typedef struct training training;
 
-// A command's own struct starts with this one, zeroed, and fills in the first part.
+// A command's own struct starts with this one, zeroed, and fills in the first part. There is one
+// for each device.
 struct training {
     session *session;
+    training *next;
     gr_module *trained; // what the checkpoint holds
     double learning_rate;
-    int64_t steps, epoch_steps;
+    int64_t steps, epoch_steps, batch;
     int64_t *order, samples; // which run_training shuffles for each epoch, from the seed
     bool shuffles;
-    gr_path checkpoint, curve; // empty without --out
+    gr_path checkpoint, curve; // empty without --out, and unless the session leads
     char recipe[160];          // whatever a run must share with the one that it resumes
 
-    // `step` counts within the epoch.
-    gr_tensor *(*loss_of)(training *self, int64_t step);
+    // The mean over those samples, of which there are from 1 to `batch`.
+    gr_tensor *(*loss_of)(training *self, const int64_t *samples, int64_t count);
     void (*on_checkpoint)(training *self); // may be NULL
 
+    gr_group *group;
     gr_optimizer *optimizer;
+    bool stopping;
+    json_t *replicas;         // with --json
     int64_t first, done;      // steps before this run, and in all
     double *losses, *seconds; // of each step
     size_t capacity;
@@ -32,11 +37,14 @@ struct training {
 // Fails now if the file could not be written later.
 bool can_write(const char *path, gr_error *error);
 
-// Returns false after a failure or Ctrl-C.
+// Starts a training of the same plan on the next device. Its module is left to the caller.
+void follow(training *next, training *last);
+
+// Runs all that follow `self` too. Returns false after a failure or Ctrl-C.
 bool run_training(training *self);
 void free_training(training *self);
 
-// "losses" and "first_step", for this run's steps.
+// The keys that `train` and `finetune` share.
 json_t *describe_training(const training *self);
 
 // A checksum for a recipe, so that a run cannot be resumed on other data.

@@ -84,7 +84,7 @@ typedef struct gr_fused_job {
 
 // lowering.c. Returns false if the group needs more than a kernel may have.
 // For an epilogue, `*target` becomes the op to whose result's place the matmul should write.
-bool gr_lower(const gr_graph *graph, const gr_group *group, gr_form *form, gr_fused_job *job,
+bool gr_lower(const gr_graph *graph, const gr_op_group *group, gr_form *form, gr_fused_job *job,
               int *target);
 
 static inline size_t gr_form_bytes(const gr_form *form) {

@@ -33,7 +33,7 @@ typedef struct gr_edge {
 enum { GR_MOST_AXES = GR_MAX_RANK };
 
 // Ops that become one kernel, which walks `count` places.
-typedef struct gr_group {
+typedef struct gr_op_group {
     int first, size; // its ops, in their order; a size of 0 if they have moved to another
     int position;    // groups run by rising position
     bool fusable;
@@ -44,14 +44,14 @@ typedef struct gr_group {
     // Where its axes part: the number of places in one step along each but the last, rising.
     int64_t cuts[GR_MOST_AXES];
     int cut_count;
-} gr_group;
+} gr_op_group;
 
 typedef struct gr_graph {
     gr_array *arrays;
     gr_op *ops;
     gr_edge *edges;
-    gr_group *groups; // one for each op at first
-    int *order;       // of the groups that are left
+    gr_op_group *groups; // one for each op at first
+    int *order;          // of the groups that are left
     int array_count, buffer_count, op_count, edge_count, group_count;
     size_t array_capacity, op_capacity, edge_capacity;
 } gr_graph;
@@ -85,7 +85,7 @@ int64_t gr_kept_row(const gr_instruction *reduce);
 void gr_print_graph(gr_page *page, const gr_graph *graph);
 void gr_print_groups(gr_page *page, const gr_graph *graph);
 void gr_print_dot(gr_page *page, const gr_graph *graph);
-void gr_print_op_names(gr_page *page, const gr_graph *graph, const gr_group *group);
+void gr_print_op_names(gr_page *page, const gr_graph *graph, const gr_op_group *group);
 
 #define GR_EACH_OP(op, graph, group) \
     for (int(op) = (group)->first; (op) != GR_NONE; (op) = (graph)->ops[op].next)

@@ -21,12 +21,12 @@ void gr_print_graph(gr_page *page, const gr_graph *graph) {
     }
 }
 
-void gr_print_op_names(gr_page *page, const gr_graph *graph, const gr_group *group) {
+void gr_print_op_names(gr_page *page, const gr_graph *graph, const gr_op_group *group) {
     GR_EACH_OP (op, graph, group)
         gr_put(page, "%s%s", op == group->first ? "" : ", ", gr_op_name(&graph->ops[op].work));
 }
 
-static const char *shape_of(const gr_group *group) {
+static const char *shape_of(const gr_op_group *group) {
     if (group->size == 1)
         return "the device's own";
     if (group->product != GR_NONE)
@@ -36,7 +36,7 @@ static const char *shape_of(const gr_group *group) {
 
 static const char *why_apart(const gr_graph *graph, const gr_edge *edge) {
     const gr_op *from = &graph->ops[edge->from], *to = &graph->ops[edge->to];
-    const gr_group *source = &graph->groups[from->group], *reader = &graph->groups[to->group];
+    const gr_op_group *source = &graph->groups[from->group], *reader = &graph->groups[to->group];
     if (to->work.kind == GR_MATMUL)
         return "a matmul reads its operands from memory";
     if (edge->obstacle)
@@ -60,7 +60,7 @@ static bool crosses(const gr_graph *graph, const gr_edge *edge) {
 
 void gr_print_groups(gr_page *page, const gr_graph *graph) {
     for (int i = 0; i < graph->group_count; i++) {
-        const gr_group *group = &graph->groups[graph->order[i]];
+        const gr_op_group *group = &graph->groups[graph->order[i]];
         gr_put(page, "kernel %d: %s\n", i, shape_of(group));
         GR_EACH_OP (number, graph, group) {
             const gr_op *op = &graph->ops[number];
@@ -79,7 +79,7 @@ void gr_print_groups(gr_page *page, const gr_graph *graph) {
 void gr_print_dot(gr_page *page, const gr_graph *graph) {
     gr_put(page, "digraph fusion {\n    node [shape=box, fontname=sans];\n");
     for (int i = 0; i < graph->group_count; i++) {
-        const gr_group *group = &graph->groups[graph->order[i]];
+        const gr_op_group *group = &graph->groups[graph->order[i]];
         gr_put(page, "    subgraph cluster_%d {\n        label=\"kernel %d: %s\";\n", i, i,
                shape_of(group));
         GR_EACH_OP (op, graph, group)

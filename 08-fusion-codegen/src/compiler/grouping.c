@@ -12,7 +12,7 @@ enum {
 }; // in one kernel: more would cost compile time and registers, and save little
 
 // Keeps the cuts a chain, in which each divides the next. Otherwise no set of axes has them all.
-static bool add_cut(gr_group *group, int64_t cut) {
+static bool add_cut(gr_op_group *group, int64_t cut) {
     if (cut == 1 || cut == group->count)
         return true;
     int at = 0;
@@ -29,7 +29,7 @@ static bool add_cut(gr_group *group, int64_t cut) {
     return true;
 }
 
-static bool add_cuts_of(gr_group *group, const gr_access *access) {
+static bool add_cuts_of(gr_op_group *group, const gr_access *access) {
     int64_t cut = group->count / access->count;
     for (int axis = access->rank - 1; access->array != GR_NONE && axis > 0; axis--)
         if (!add_cut(group, cut *= access->sizes[axis]))
@@ -38,12 +38,12 @@ static bool add_cuts_of(gr_group *group, const gr_access *access) {
 }
 
 // The loop over a row has one index.
-static bool has_plain_rows(gr_group *group) {
+static bool has_plain_rows(gr_op_group *group) {
     return !group->columns || (add_cut(group, group->columns) &&
                                (group->cut_count == 0 || group->cuts[0] >= group->columns));
 }
 
-static bool describe_reduce(gr_group *group, const gr_op *op, gr_fusing fusing) {
+static bool describe_reduce(gr_op_group *group, const gr_op *op, gr_fusing fusing) {
     const gr_access *in = &op->operands[0], *out = &op->operands[GR_OUT];
     group->count = in->count;
     group->columns = gr_folded_row(&op->work);
@@ -57,9 +57,9 @@ static bool describe_reduce(gr_group *group, const gr_op *op, gr_fusing fusing) 
            op->work.reduce == GR_REDUCE_SUM && in->dtype == GR_F32 && gr_is_contiguous(out);
 }
 
-static gr_group group_of_one(const gr_op *op, int number, gr_fusing fusing) {
+static gr_op_group group_of_one(const gr_op *op, int number, gr_fusing fusing) {
     const gr_access *out = &op->operands[GR_OUT];
-    gr_group group = {number, 1, number, .product = GR_NONE, .count = out->count};
+    gr_op_group group = {number, 1, number, .product = GR_NONE, .count = out->count};
     const gr_instruction *work = &op->work;
     if (fusing == GR_FUSE_NOTHING || gr_uses_f64(work))
         return group;
@@ -78,8 +78,8 @@ static gr_group group_of_one(const gr_op *op, int number, gr_fusing fusing) {
 
 // ---- The three conditions. Each returns NULL, or what stands in the way.
 
-static const char *join_shapes(const gr_group *a, const gr_group *b, gr_group *both) {
-    const gr_group *large = a->count >= b->count ? a : b, *small = large == a ? b : a;
+static const char *join_shapes(const gr_op_group *a, const gr_op_group *b, gr_op_group *both) {
+    const gr_op_group *large = a->count >= b->count ? a : b, *small = large == a ? b : a;
     *both = *large;
     if (a->columns && b->columns && (a->columns != b->columns || a->count != b->count))
         return "they work on rows of different lengths";
@@ -116,8 +116,8 @@ static const char *check_edge(const gr_graph *g, const gr_edge *edge, int64_t co
 }
 
 // `a` comes first. Either `b` moves up to it, or it moves down to `b`.
-static const char *find_position(const gr_graph *g, int a, int b, gr_group *both) {
-    const gr_group *first = &g->groups[a], *second = &g->groups[b];
+static const char *find_position(const gr_graph *g, int a, int b, gr_op_group *both) {
+    const gr_op_group *first = &g->groups[a], *second = &g->groups[b];
     bool can_rise = true, can_sink = true;
     GR_EACH_OP (op, g, second) {
         const gr_edge *edge = &g->edges[g->ops[op].first_edge];
@@ -145,7 +145,7 @@ static const char *find_position(const gr_graph *g, int a, int b, gr_group *both
 }
 
 // Keeps the ops in their order, in which each comes after those it reads.
-static void merge(gr_graph *g, int a, int b, gr_group both) {
+static void merge(gr_graph *g, int a, int b, gr_op_group both) {
     int left = g->groups[a].first, right = g->groups[b].first, *link = &both.first;
     while (left != GR_NONE || right != GR_NONE) {
         int *next = right == GR_NONE || (left != GR_NONE && left < right) ? &left : &right;
@@ -165,7 +165,7 @@ static const char *try_to_join(gr_graph *g, int op, int other) {
         return NULL;
     if (g->groups[a].position > g->groups[b].position)
         return try_to_join(g, other, op);
-    gr_group both;
+    gr_op_group both;
     const char *obstacle = join_shapes(&g->groups[a], &g->groups[b], &both);
     if (!obstacle)
         obstacle = find_position(g, a, b, &both);
@@ -176,14 +176,14 @@ static const char *try_to_join(gr_graph *g, int op, int other) {
 
 // ---- Who tries to join whom
 
-static const gr_group *group_at(const gr_graph *g, int op) {
+static const gr_op_group *group_at(const gr_graph *g, int op) {
     return &g->groups[g->ops[op].group];
 }
 
 static void join_sources(gr_graph *g, int op, bool products) {
     for (int i = 0; i < g->ops[op].edge_count; i++) {
         gr_edge *edge = &g->edges[g->ops[op].first_edge + i];
-        const gr_group *source = group_at(g, edge->from);
+        const gr_op_group *source = group_at(g, edge->from);
         bool is_product = source->product == edge->from && source->size == 1;
         if (edge->carries && group_at(g, op)->fusable && (products ? is_product : source->fusable))
             edge->obstacle = try_to_join(g, edge->from, op);

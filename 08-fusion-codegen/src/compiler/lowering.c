@@ -7,7 +7,7 @@
 
 typedef struct lowering {
     const gr_graph *graph;
-    const gr_group *group;
+    const gr_op_group *group;
     gr_form *form;
     gr_fused_job *job;
     int64_t sizes[GR_MOST_AXES];
@@ -27,7 +27,7 @@ static uint8_t add_word(lowering *l, int64_t word) {
 }
 
 static void choose_axes(lowering *l) {
-    const gr_group *group = l->group;
+    const gr_op_group *group = l->group;
     int axes = 0;
     int64_t above = group->count;
     for (int i = group->cut_count - 1; i >= 0; above = group->cuts[i--])
@@ -233,7 +233,7 @@ static int choose_target(const lowering *l) {
     return product;
 }
 
-bool gr_lower(const gr_graph *graph, const gr_group *group, gr_form *form, gr_fused_job *job,
+bool gr_lower(const gr_graph *graph, const gr_op_group *group, gr_form *form, gr_fused_job *job,
               int *target) {
     memset(form, 0, offsetof(gr_form, values));
     job->traffic = 0;

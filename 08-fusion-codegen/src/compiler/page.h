@@ -22,8 +22,3 @@ void gr_page_free(gr_page *page);
 bool gr_page_ok(const gr_page *page, gr_error *error);
 
 uint64_t gr_hash(uint64_t seed, const void *bytes, size_t count);
-
-static inline bool gr_no_memory(gr_error *error) {
-    gr_fail(error, GR_NO_MEMORY, "out of host memory");
-    return false;
-}

@@ -40,7 +40,7 @@ static void give_work(gr_step *step, const gr_op *op) {
     }
 }
 
-static void add_unfused(planner *p, const gr_group *group) {
+static void add_unfused(planner *p, const gr_op_group *group) {
     gr_page *labels = &p->program->labels;
     GR_EACH_OP (op, p->graph, group) {
         const char *name = gr_op_name(&p->graph->ops[op].work);
@@ -50,7 +50,8 @@ static void add_unfused(planner *p, const gr_group *group) {
 }
 
 // An optimizer does the same to each parameter, and one launch can do it to several.
-static bool can_join_last_step(const planner *p, const gr_group *group, const gr_kernel *kernel) {
+static bool can_join_last_step(const planner *p, const gr_op_group *group,
+                               const gr_kernel *kernel) {
     if (p->batch_position == GR_NONE)
         return false;
     const gr_graph *g = p->graph;
@@ -60,7 +61,7 @@ static bool can_join_last_step(const planner *p, const gr_group *group, const gr
         return false;
     GR_EACH_OP (op, g, group) {
         for (int e = 0; e < g->ops[op].edge_count; e++) {
-            const gr_group *source =
+            const gr_op_group *source =
                 &g->groups[g->ops[g->edges[g->ops[op].first_edge + e].from].group];
             if (source != group && source->position >= p->batch_position)
                 return false;
@@ -69,7 +70,7 @@ static bool can_join_last_step(const planner *p, const gr_group *group, const gr
     return true;
 }
 
-static bool add_group(planner *p, const gr_group *group) {
+static bool add_group(planner *p, const gr_op_group *group) {
     gr_program *program = p->program;
     const gr_graph *graph = p->graph;
     gr_fused_job *job = &program->jobs[program->job_count];
@@ -108,7 +109,7 @@ static bool add_group(planner *p, const gr_group *group) {
 static bool fill_program(gr_program *program, gr_graph *graph, gr_planning planning) {
     size_t steps = 0, jobs = 0;
     for (int i = 0; i < graph->group_count; i++) {
-        const gr_group *group = &graph->groups[graph->order[i]];
+        const gr_op_group *group = &graph->groups[graph->order[i]];
         steps += (size_t)group->size;
         jobs += group->size > 1 || planning.generate_all;
     }

@@ -34,6 +34,13 @@ static bool make_real(gr_recorder *self, gr_virtual *buffer, gr_error *error) {
     return buffer->real != NULL;
 }
 
+gr_buffer *gr_device_buffer(gr_backend *backend, gr_buffer *buffer, gr_error *error) {
+    if (!gr_recorder_of(backend))
+        return buffer;
+    return make_real(recorder(backend), (gr_virtual *)buffer, error) ? ((gr_virtual *)buffer)->real
+                                                                     : NULL;
+}
+
 void gr_let_go(gr_recorder *self, gr_virtual *buffer) {
     if (--buffer->holders > 0)
         return;

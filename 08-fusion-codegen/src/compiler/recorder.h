@@ -44,6 +44,9 @@ typedef struct gr_recorder {
 // NULL if the back end is of another kind.
 gr_recorder *gr_recorder_of(gr_backend *backend);
 
+// The device's own buffer behind one of `backend`, fused or not, with no trace pending.
+gr_buffer *gr_device_buffer(gr_backend *backend, gr_buffer *buffer, gr_error *error);
+
 // Gives up one hold on the buffer.
 void gr_let_go(gr_recorder *self, gr_virtual *buffer);
 

@@ -15,6 +15,10 @@ typedef struct outcome {
 
 extern outcome last; // until the next run
 extern const char *device;
+extern const char *launcher; // words that come before the program, such as mpirun's
+
+// Returns the exit status of a test program.
+int test_in_scratch_folder(const char *gradus, int (*tests)(void));
 
 // The words are parted by spaces, and a ~ stands for one within a word.
 pid_t start(const char *words);

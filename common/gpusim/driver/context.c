@@ -200,7 +200,7 @@ CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags) {
     SIM_TRY(sim_current(&context));
     SIM_TRY(sim_check_handle(peerContext, SIM_CONTEXT));
     SIM_REQUIRE(Flags == 0);
-    if (peerContext->device == context->device)
+    if (peerContext->device == context->device || !sim_machine()->has_peer_access)
         return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
     if (context->devices >> peerContext->device & 1)
         return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;

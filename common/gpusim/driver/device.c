@@ -103,6 +103,6 @@ CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDe
     SIM_TRY(sim_check_device(dev));
     SIM_TRY(sim_check_device(peerDev));
     SIM_REQUIRE(canAccessPeer);
-    *canAccessPeer = dev != peerDev;
+    *canAccessPeer = dev != peerDev && sim_machine()->has_peer_access;
     return CUDA_SUCCESS;
 }

@@ -46,7 +46,7 @@ typedef struct sim_settings {
     const sim_architecture *architecture;
     int devices, driver_version, newest_ptx, wmma_layout;
     size_t memory;
-    bool print_counters;
+    bool print_counters, has_peer_access;
 } sim_settings;
 
 const sim_settings *sim_machine(void); // or NULL, having said what is wrong with a setting

@@ -59,7 +59,7 @@ static int newest_ptx(int driver_version) {
 }
 
 static bool read_settings(void) {
-    uint64_t devices = 2, number = 90, version = NEWEST_DRIVER, counters = 0, layout = 0;
+    uint64_t devices = 2, number = 90, version = NEWEST_DRIVER, counters = 0, layout = 0, peers = 1;
     if (!read_number("GPUSIM_DEVICES", 0, SIM_MAX_DEVICES, false, &devices))
         return refuse("GPUSIM_DEVICES", "a number from 0 to 16");
     const sim_architecture *architecture = NULL;
@@ -78,13 +78,16 @@ static bool read_settings(void) {
         return refuse("GPUSIM_COUNTERS", "0 or 1");
     if (!read_number("GPUSIM_WMMA_LAYOUT", 0, 1, false, &layout))
         return refuse("GPUSIM_WMMA_LAYOUT", "0 or 1");
+    if (!read_number("GPUSIM_PEER_ACCESS", 0, 1, false, &peers))
+        return refuse("GPUSIM_PEER_ACCESS", "0 or 1");
     settings = (sim_settings){.architecture = architecture,
                               .devices = (int)devices,
                               .driver_version = (int)version,
                               .newest_ptx = newest_ptx((int)version),
                               .wmma_layout = (int)layout,
                               .memory = memory,
-                              .print_counters = counters};
+                              .print_counters = counters,
+                              .has_peer_access = peers};
     return true;
 }
 

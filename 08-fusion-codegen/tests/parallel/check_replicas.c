@@ -1,0 +1,146 @@
+// Data-parallel steps, against the same steps on one device.
+#include "devices.h"
+
+#include "base/alloc.h"
+#include "threads.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STEPS = 5, FEATURES = 6, WIDTH = 10, CLASSES = 3, LONGEST_BATCH = 16 };
+
+typedef struct run {
+    int64_t batch;
+    gr_precision precision;
+    double losses[GR_MOST_MEMBERS][STEPS];
+    float weights[GR_MOST_MEMBERS][WIDTH * FEATURES];
+    int64_t step_bytes; // that member 0 sent in its last step
+} run;
+
+static gr_tensor *loss_of(gr_context *own, gr_linear *const *layers, int64_t first, int64_t rows) {
+    float inputs[LONGEST_BATCH * FEATURES];
+    int32_t labels[LONGEST_BATCH];
+    for (int64_t i = 0; i < rows * FEATURES; i++)
+        inputs[i] = (float)sin((double)(first * FEATURES + i));
+    for (int64_t row = 0; row < rows; row++)
+        labels[row] = (int32_t)((first + row) % CLASSES);
+    gr_tensor *x = gr_from(own, GR_F32, GR_SHAPE(rows, FEATURES), inputs);
+    return gr_cross_entropy(gr_linear_forward(layers[1], gr_tanh(gr_linear_forward(layers[0], x))),
+                            gr_from(own, GR_I32, GR_SHAPE(rows), labels));
+}
+
+// Only member 0 has the right weights and settings, and it has taken a step by itself.
+static void train(gr_group *group, void *data) {
+    run *self = data;
+    gr_context *own = gr_group_context(group);
+    int rank = gr_group_rank(group);
+    gr_seed(own, (uint64_t)rank);
+    gr_set_precision(own, self->precision);
+    gr_module *module = gr_module_create(own, GR_F32);
+    gr_linear *const layers[] = {gr_linear_create(module, "0", FEATURES, WIDTH),
+                                 gr_linear_create(module, "1", WIDTH, CLASSES)};
+    gr_optimizer *optimizer = gr_adamw(module, rank == 0 ? 0.05 : 7);
+    if (rank == 0) {
+        gr_optimizer_set(optimizer, GR_CLIP_NORM, 0.5);
+        gr_optimizer_backward(optimizer, loss_of(own, layers, 100, self->batch));
+        gr_optimizer_step(optimizer);
+    }
+    gr_group_replicate(group, optimizer);
+
+    gr_range part = gr_share(self->batch, 1, rank, gr_group_size(group));
+    int64_t rows = part.end - part.begin;
+    for (int step = 0; step < STEPS; step++) {
+        gr_scope scope = gr_scope_begin(own);
+        group->bytes_sent = 0;
+        gr_tensor *loss = loss_of(own, layers, step * self->batch + part.begin, rows ? rows : 1);
+        self->losses[rank][step] =
+            gr_group_step(group, optimizer, loss, (double)rows / (double)self->batch);
+        gr_scope_end(scope);
+    }
+    if (rank == 0)
+        self->step_bytes = group->team->collective == &gr_ring ? group->bytes_sent : -1;
+    gr_read(gr_module_parameter(module, 0), self->weights[rank], sizeof *self->weights);
+    gr_module_destroy(module);
+    gr_set_precision(own, GR_PRECISION_F32);
+}
+
+static bool are_alike(const gr_context *a, const gr_context *b) {
+    return strncmp(gr_device_name(a), gr_device_name(b), 3) == 0 &&
+           !a->backend->inner == !b->backend->inner;
+}
+
+static run compare_with_one(int64_t batch, gr_precision precision, double tolerance) {
+    run alone = {batch, precision, .step_bytes = 0}, together = alone;
+    assert_int_equal(gr_group_run(devices, 1, train, &alone), GR_OK);
+    run_group(train, &together);
+    for (int rank = 0; rank < device_count; rank++) {
+        for (int step = 0; step < STEPS; step++) {
+            assert_close(together.losses[rank][step], alone.losses[0][step], tolerance);
+            assert_true(together.losses[rank][step] == together.losses[0][step]);
+        }
+        for (int other = 0; other < rank; other++)
+            if (are_alike(devices[rank], devices[other]))
+                assert_memory_equal(together.weights[rank], together.weights[other],
+                                    sizeof *together.weights);
+    }
+    return together;
+}
+
+static void losses_equal_one_device_s_at_any_batch(void **state) {
+    (void)state;
+    const int64_t batches[] = {12, 7, 2, 1};
+    for (size_t i = 0; i < GR_COUNT(batches); i++)
+        compare_with_one(batches[i], GR_PRECISION_F32, 1e-5);
+}
+
+// A line of notes and the four parameters, each padded to lines of 16 floats.
+static void a_step_sends_the_gradient_round_once(void **state) {
+    (void)state;
+    int64_t n = device_count, bytes = (16 + 64 + 16 + 32 + 16) * (int64_t)sizeof(float);
+    int64_t sent = compare_with_one(12, GR_PRECISION_F32, 1e-5).step_bytes;
+    if (sent >= 0) // each of the chunks is rounded to a whole float
+        assert_in_range(sent, 2 * (n - 1) * bytes / n - (144 % n ? 8 : 0),
+                        2 * (n - 1) * bytes / n + (144 % n ? 8 : 0));
+}
+
+static void loss_scaling_keeps_replicas_equal(void **state) {
+    (void)state;
+    compare_with_one(7, GR_PRECISION_F16, 5e-3);
+}
+
+// The samples' gradients are 1 to 5. On two members the mean of the means would be 2.75.
+static void descend_once(gr_group *group, void *data) {
+    gr_context *own = gr_group_context(group);
+    int rank = gr_group_rank(group);
+    gr_module *module = gr_module_create(own, GR_F32);
+    gr_linear_create(module, "unused", 1, 1);
+    gr_tensor *weight = gr_module_find(module, "unused.bias");
+    gr_optimizer *optimizer = gr_sgd(module, 1, 0);
+    gr_group_replicate(group, optimizer);
+    gr_range part = gr_share(5, 1, rank, gr_group_size(group));
+    int64_t rows = part.end - part.begin;
+    gr_tensor *samples = gr_from(own, GR_F32, GR_SHAPE(rows ? rows : 1),
+                                 (const float[]){1, 2, 3, 4, 5} + part.begin);
+    double before = gr_item(weight);
+    gr_group_step(group, optimizer, gr_mean(gr_mul(samples, weight), 0), (double)rows / 5);
+    ((double *)data)[rank] = before - gr_item(weight);
+    gr_module_destroy(module);
+}
+
+static void gradients_are_weighted_by_their_share(void **state) {
+    (void)state;
+    double gradients[GR_MOST_MEMBERS];
+    run_group(descend_once, gradients);
+    for (int rank = 0; rank < device_count; rank++)
+        assert_close(gradients[rank], 3, 1e-6);
+}
+
+int check_replicas(void) {
+    const struct CMUnitTest tests[] = {
+        TEST_ON_ALL(losses_equal_one_device_s_at_any_batch),
+        TEST_ON_ALL(a_step_sends_the_gradient_round_once),
+        TEST_ON_ALL(loss_scaling_keeps_replicas_equal),
+        TEST_ON_ALL(gradients_are_weighted_by_their_share),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
