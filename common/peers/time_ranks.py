@@ -7,7 +7,6 @@ The first epoch compiles the kernels and is not counted. This needs no PyTorch.
 
 import argparse
 import json
-import math
 import os
 import shutil
 import statistics
@@ -52,7 +51,7 @@ def main() -> None:
             result = json.loads(run_contender(command, threads))
             losses = result["losses"][:5]
             expected = expected or losses
-            if not all(math.isclose(a, b, abs_tol=1e-4) for a, b in zip(losses, expected, strict=True)):
+            if not all(abs(a - b) < 1e-4 for a, b in zip(losses, expected, strict=True)):
                 sys.exit(f"time_ranks: {name} gave the losses {losses}, not {expected}")
             seconds[name].append(result["epoch_seconds"][-1] / (len(result["losses"]) / 2))
 

@@ -250,8 +250,9 @@ void follow(training *next, training *last) {
 
 bool run_training(training *self) {
     gr_context *contexts[GR_MOST_MEMBERS];
-    int count = 0;
-    for (const training *replica = self; replica; replica = replica->next)
+    int count = 1;
+    contexts[0] = self->session->context;
+    for (const training *replica = self->next; replica; replica = replica->next)
         contexts[count++] = replica->session->context;
     // A second Ctrl-C ends the program at once.
     struct sigaction action = {.sa_handler = note_interruption,

@@ -73,7 +73,7 @@ static bool deal_rows(part *parts, const double *shares, int count, int64_t rows
     double total = 0, before = 0;
     for (int i = 0; shares && i < count; i++)
         total += shares[i] >= 0 ? shares[i] : NAN;
-    if (!(total > 0 && isfinite(total)))
+    if (!(shares && total > 0 && isfinite(total)))
         return gr_fail(error, GR_INVALID, "the shares must be finite, at least 0, and not all 0");
     for (int i = 0; i < count; i++) {
         parts[i].first = llround(before / total * (double)rows);

@@ -18,7 +18,7 @@ uint64_t gr_card_address(gr_tensor *run) {
 
 bool gr_same_driver(const gr_cuda_device *card, const gr_context *other) {
     const gr_cuda_device *other_card = gr_card_of(other);
-    return other_card && other_card->api->library == card->api->library;
+    return card && other_card && other_card->api->library == card->api->library;
 }
 
 static bool can_reach(const gr_cuda_device *reader, const gr_cuda_device *card) {

@@ -93,7 +93,7 @@ static bool number_cards(const gr_team *team, int *numbers, gr_error *error) {
     const gr_cuda_device *first = gr_card_of(team->members[0].context);
     for (int i = 0; i < team->count; i++) {
         const gr_context *context = team->members[i].context;
-        if (!first || !gr_same_driver(first, context))
+        if (!gr_same_driver(first, context))
             return gr_fail(error, GR_UNSUPPORTED, "it serves CUDA cards only, and not %s",
                            gr_device_name(context));
         numbers[i] = (int)strtol(strchr(gr_card_of(context)->name, ':') + 1, NULL, 10);

@@ -69,7 +69,7 @@ static void rounded_sums_have_the_same_bits_everywhere(void **state) {
 static void a_broadcast_fills_a_view_and_nothing_else(void **state) {
     (void)state;
     trial t = {.call = gr_group_broadcast};
-    gr_tensor *wholes[GR_MOST_MEMBERS];
+    gr_tensor *wholes[GR_MOST_MEMBERS] = {0};
     for (int rank = 0; rank < device_count; rank++) {
         wholes[rank] = gr_full(devices[rank], GR_I32, GR_SHAPE(2, 3), rank + 1);
         t.tensors[rank] = gr_slice(wholes[rank], 1, 0, 3, 2);
