@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.20)
 project(gradus_simd_gemm LANGUAGES C)
 include(../common/cmake/Gradus.cmake)
 
-option(GRADUS_OPENMP "Use several threads on the CPU" ON)
 find_package(Threads REQUIRED)
 add_library(gradus_threads INTERFACE)
 target_link_libraries(gradus_threads INTERFACE Threads::Threads)

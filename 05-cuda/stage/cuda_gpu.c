@@ -1,8 +1,6 @@
 // The harness's GPU calls, on the driver API.
 #include "cuda_gpu.h"
 
-#include "gpusim.h"
-
 #include <string.h>
 
 static gr_cuda_device *device_of(gr_gpu *gpu) {
@@ -57,17 +55,6 @@ static bool stop_clock(gr_gpu *gpu, double *seconds, gr_error *error) {
     return ok;
 }
 
-static void read_counters(gr_gpu *gpu, uint64_t *totals) {
-    gr_cuda_function *get = gr_cuda_symbol(device_of(gpu)->api, "gpusimGetCounters");
-    gpusim_counters counted = {0};
-    ((__typeof__(gpusimGetCounters) *)get)(NULL, &counted, sizeof counted);
-    totals[GR_INSTRUCTIONS] = counted.warp_instructions;
-    totals[GR_SECTORS] = counted.load_sectors + counted.store_sectors;
-    totals[GR_BYTES_ASKED] = counted.load_bytes + counted.store_bytes;
-    totals[GR_BANK_CONFLICTS] = counted.bank_conflicts;
-    totals[GR_DIVERGENT_BRANCHES] = counted.divergent_branches;
-}
-
 gr_cuda_gpu *gr_cuda_gpu_named(gr_cuda_gpus *gpus, const char *name, gr_error *error) {
     for (int i = 0; i < gpus->count; i++)
         if (strcmp(gpus->items[i].device->name, name) == 0)
@@ -87,7 +74,6 @@ gr_cuda_gpu *gr_cuda_gpu_named(gr_cuda_gpus *gpus, const char *name, gr_error *e
                          .download = download,
                          .synchronize = synchronize,
                          .start_clock = start_clock,
-                         .stop_clock = stop_clock,
-                         .read_counters = device->emulated ? read_counters : NULL};
+                         .stop_clock = stop_clock};
     return self;
 }

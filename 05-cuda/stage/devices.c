@@ -1,6 +1,8 @@
 // Lists the CUDA devices without opening any.
 #include "cuda_gpu.h"
 
+#include "gpusim.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -23,6 +25,20 @@ static void describe_driver(const gr_cuda_api *api, char *text, size_t size) {
              api->version / 1000, api->version % 1000 / 10);
 }
 
+static __typeof__(gpusimGetCounters) *get_counters;
+
+static unsigned read_counters(uint64_t *totals) {
+    gpusim_counters counted = {0};
+    get_counters(NULL, &counted, sizeof counted);
+    totals[GR_INSTRUCTIONS] = counted.warp_instructions;
+    totals[GR_SECTORS] = counted.load_sectors + counted.store_sectors;
+    totals[GR_BYTES_ASKED] = counted.load_bytes + counted.store_bytes;
+    totals[GR_BANK_CONFLICTS] = counted.bank_conflicts;
+    totals[GR_DIVERGENT_BRANCHES] = counted.divergent_branches;
+    totals[GR_LAUNCHES] = counted.launches;
+    return (1U << (GR_LAUNCHES + 1)) - 1;
+}
+
 // Lists up to `most` devices of a family, or else its device 0 as unavailable.
 static int list_family(const char *family, gr_stage_device *devices, int most) {
     gr_cuda_api api;
@@ -40,6 +56,10 @@ static int list_family(const char *family, gr_stage_device *devices, int most) {
             describe_driver(&api, device->driver, sizeof device->driver);
         else
             snprintf(device->unavailable, sizeof device->unavailable, "%.255s", why.message);
+        if (why.status == GR_OK && api.emulated) {
+            get_counters = (__typeof__(get_counters))gr_cuda_symbol(&api, "gpusimGetCounters");
+            device->count = read_counters;
+        }
         // To have no GPU is no fault, but one whose driver is too old should be heard of.
         device->spare = why.status != GR_OK && strcmp(family, "cuda") == 0 &&
                         (api.version == 0 || api.version >= CUDA_VERSION);

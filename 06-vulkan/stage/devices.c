@@ -3,6 +3,12 @@
 
 #include <stdio.h>
 
+static unsigned read_counters(uint64_t *totals) {
+    totals[GR_LAUNCHES] = gr_vulkan_all_dispatches;
+    totals[GR_BARRIERS] = gr_vulkan_all_barriers;
+    return 1U << GR_LAUNCHES | 1U << GR_BARRIERS;
+}
+
 int gr_vulkan_stage_devices(gr_stage_device *devices) {
     gr_vulkan_description found[GR_VULKAN_MOST_DEVICES];
     gr_error error = {0};
@@ -23,6 +29,7 @@ int gr_vulkan_stage_devices(gr_stage_device *devices) {
         snprintf(device->name, sizeof device->name, "vulkan:%d", i);
         snprintf(device->model, sizeof device->model, "%.95s", found[i].model);
         snprintf(device->driver, sizeof device->driver, "%.63s", found[i].driver);
+        device->count = emulated ? read_counters : NULL;
         if (found[i].lacks)
             snprintf(device->unavailable, sizeof device->unavailable,
                      "%.95s lacks %.100s; a newer driver may have it", found[i].model,

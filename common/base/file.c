@@ -134,3 +134,9 @@ void gr_output_abandon(gr_output *out) {
     out->stream = NULL;
     out->temporary[0] = '\0';
 }
+
+bool gr_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}

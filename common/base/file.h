@@ -24,3 +24,6 @@ bool gr_output_commit(gr_output *out, gr_error *error);
 
 // Closes the output and removes the temporary file. Harmless on one that is closed or all zero.
 void gr_output_abandon(gr_output *out);
+
+// Whether both exist and are one file, by whatever links.
+bool gr_same_file(const char *path, const char *other);

@@ -23,7 +23,7 @@ typedef struct plot {
 } plot;
 
 // Okabe and Ito's palette, which colour-blind readers can tell apart.
-static const char *colour(size_t index) {
+const char *gr_svg_colour(size_t index) {
     static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                           "#e69f00", "#56b4e9", "#f0e442", "#000000"};
     return colours[index % (sizeof colours / sizeof *colours)];
@@ -81,7 +81,7 @@ static int choose_ticks(const axis *self, double ticks[MAX_TICKS]) {
 
 // ---- What every plot has
 
-static void write_escaped(FILE *stream, const char *text) {
+void gr_svg_write_text(FILE *stream, const char *text) {
     while (*text) {
         size_t length = gr_printable_length(text);
         if (length == 0)
@@ -98,7 +98,7 @@ static void write_text(FILE *stream, int x, int y, const char *attributes, const
     if (!text)
         return;
     fprintf(stream, "<text x='%d' y='%d' %s>", x, y, attributes);
-    write_escaped(stream, text);
+    gr_svg_write_text(stream, text);
     fputs("</text>\n", stream);
 }
 
@@ -180,8 +180,8 @@ bool gr_svg_line_chart(const char *path, gr_svg_labels labels, const gr_svg_seri
 
     for (size_t line = 0; line < count; line++) {
         char style[64];
-        snprintf(style, sizeof style, "text-anchor='end' fill='%s'", colour(line));
-        write_line(&self, &series[line], colour(line));
+        snprintf(style, sizeof style, "text-anchor='end' fill='%s'", gr_svg_colour(line));
+        write_line(&self, &series[line], gr_svg_colour(line));
         write_text(self.out.stream, RIGHT - 10, TOP + 20 + 16 * (int)line, style,
                    series[line].name);
     }
@@ -200,7 +200,7 @@ static void write_map_row(const plot *self, int top, gr_svg_classifier *classify
         if (next == label && x < RIGHT)
             continue;
         fprintf(self->out.stream, "<path d='M%d %dH%dv%dH%d' fill='%s'/>\n", start, top, x, CELL,
-                start, colour((size_t)label));
+                start, gr_svg_colour((size_t)label));
         start = x;
         label = next;
     }
@@ -223,7 +223,7 @@ bool gr_svg_class_map(const char *path, gr_svg_labels labels, const gr_svg_point
         if (is_drawable(points[i].x, points[i].y))
             fprintf(stream, "<circle cx='%s' cy='%s' r='4' fill='%s'/>\n",
                     pixel_of(&self.x, points[i].x).text, pixel_of(&self.y, points[i].y).text,
-                    colour((size_t)points[i].label));
+                    gr_svg_colour((size_t)points[i].label));
     fputs("</g>\n", stream);
     return end_plot(&self, error);
 }

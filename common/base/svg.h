@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdio.h>
 
 // Any text is safe here, and NULL leaves a label out.
 typedef struct gr_svg_labels {
@@ -31,3 +32,7 @@ typedef int gr_svg_classifier(void *context, double x, double y);
 // The points, over a map of the class that `classify` gives to each place around them.
 bool gr_svg_class_map(const char *path, gr_svg_labels labels, const gr_svg_point *points,
                       size_t count, gr_svg_classifier *classify, void *context, gr_error *error);
+
+// For other writers of SVG or HTML. Any bytes stay text between two tags.
+void gr_svg_write_text(FILE *stream, const char *text);
+const char *gr_svg_colour(size_t index);

@@ -3,6 +3,7 @@ string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${GRADUS_TOP_SOURCE_DIR}" top_level)
 
 option(GRADUS_TESTS "Build the tests, examples and benchmarks" ${top_level})
 option(GRADUS_STRICT "Fail where a chapter, a target or a test would be skipped" OFF)
+option(GRADUS_OPENMP "Use several threads on the CPU" ON)
 option(GRADUS_WERROR "Treat compiler warnings as errors" OFF)
 set(GRADUS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

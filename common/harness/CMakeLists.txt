@@ -35,16 +35,27 @@ if(GRADUS_TESTS)
         enable_language(CXX)
         find_package(benchmark 1.6 CONFIG QUIET)
     endif()
-    if(TARGET benchmark::benchmark)
-        add_library(gradus_bench OBJECT
-            bench/driver.cpp bench/stress.c bench/suite.c bench/tables.c bench/timing.c)
+    gradus_find(jansson jansson.h jansson)
+    if(TARGET benchmark::benchmark AND TARGET gradus_package::jansson)
+        add_library(gradus_report STATIC
+            report/chart.c report/gate.c report/page.c report/page_charts.c report/results.c
+            report/statistics.c)
+        target_link_libraries(gradus_report PUBLIC gradus_harness gradus_data gradus_package::jansson)
+
+        add_library(gradus_bench OBJECT bench/ceilings.c bench/driver.cpp bench/main.c
+            bench/options.c bench/reference.c bench/stress.c bench/suite.c bench/tables.c bench/timing.c)
+        set_source_files_properties(bench/ceilings.c PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
         target_compile_features(gradus_bench PRIVATE cxx_std_17)
-        target_link_libraries(gradus_bench PUBLIC gradus_harness benchmark::benchmark)
+        target_link_libraries(gradus_bench PUBLIC gradus_report benchmark::benchmark)
+        find_package(OpenMP QUIET COMPONENTS C)
+        if(GRADUS_OPENMP AND OpenMP_C_FOUND)
+            target_link_libraries(gradus_bench PUBLIC OpenMP::OpenMP_C)
+        endif()
         add_executable(gradus-bench)
         target_link_libraries(gradus-bench PRIVATE gradus_bench)
     else()
         gradus_missing("gradus-bench"
-            "install a C++ compiler and Google Benchmark (Debian: g++ libbenchmark-dev)")
+            "install a C++ compiler, Google Benchmark and Jansson (Debian: g++ libbenchmark-dev libjansson-dev)")
     endif()
 endif()
 
@@ -65,3 +76,8 @@ foreach(program compare bench)
             -P "${CMAKE_CURRENT_SOURCE_DIR}/tests/${program}.cmake")
     endif()
 endforeach()
+if(TARGET toy_bench)
+    gradus_command_test(toy_gate COMMAND "${CMAKE_COMMAND}" -DPROGRAM=$<TARGET_FILE:toy_bench>
+        -P "${CMAKE_CURRENT_SOURCE_DIR}/tests/gate.cmake")
+    gradus_test(statistics LINK gradus_report)
+endif()

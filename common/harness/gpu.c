@@ -116,17 +116,7 @@ static bool fetch(gr_job *job, gr_error *error) {
 
 static bool run(gr_job *job, gr_error *error) {
     gpu_job *self = (gpu_job *)job;
-    gr_gpu *gpu = self->gpu;
-    uint64_t before[GR_COUNTERS] = {0}, after[GR_COUNTERS] = {0};
-    if (gpu->read_counters)
-        gpu->read_counters(gpu, before);
-    if (!self->queue(self, error) || !gpu->synchronize(gpu, error))
-        return false;
-    if (gpu->read_counters)
-        gpu->read_counters(gpu, after);
-    for (int i = 0; i < GR_COUNTERS; i++)
-        self->meter.counters[i] = after[i] - before[i];
-    return true;
+    return self->queue(self, error) && self->gpu->synchronize(self->gpu, error);
 }
 
 static gpu_job *job_of(gr_meter *meter) {
@@ -191,7 +181,7 @@ static gr_job *start(gpu_job plan, gr_error *error) {
         return NULL;
     *self = plan;
     self->job = (gr_job){.run = run, .fetch = fetch, .destroy = destroy, .meter = &self->meter};
-    self->meter = (gr_meter){time_runs, time_transfers, self->gpu->read_counters != NULL, {0}};
+    self->meter = (gr_meter){time_runs, time_transfers};
     bool ok = allocate_pieces(self, error);
     for (int i = 0; ok && i < self->array_count; i++)
         ok = place_array(self, i, error);

@@ -4,16 +4,6 @@
 
 #include "harness/stage.h"
 
-// What an emulator counted. Unlike its time, these repeat, and say why a rung is faster.
-typedef enum gr_counter {
-    GR_INSTRUCTIONS,       // of warps
-    GR_SECTORS,            // of global memory, loaded or stored: 32 bytes each
-    GR_BYTES_ASKED,        // the part of them that threads wanted
-    GR_BANK_CONFLICTS,     // extra passes over shared memory
-    GR_DIVERGENT_BRANCHES, // at which a warp's threads parted
-    GR_COUNTERS
-} gr_counter;
-
 // ---- What the stage supplies. The device outlives its jobs, and works in the order of the calls.
 
 typedef struct gr_gpu_array {
@@ -33,8 +23,6 @@ struct gr_gpu {
     // The device's own clock, around the work that is queued between the two. Stopping waits.
     bool (*start_clock)(gr_gpu *gpu, gr_error *error);
     bool (*stop_clock)(gr_gpu *gpu, double *seconds, gr_error *error);
-    // The GR_COUNTERS running totals of finished work. NULL on a device that counts nothing.
-    void (*read_counters)(gr_gpu *gpu, uint64_t *totals);
 
     // These queue one run of a rung. `arrays` stand for the problem's, in the problem's order.
     bool (*gemm)(gr_gpu *gpu, int rung, const gr_gemm_problem *problem, const gr_gpu_array *arrays,
@@ -61,6 +49,4 @@ struct gr_meter {
     bool (*time)(gr_meter *meter, int64_t runs, double *seconds, gr_error *error);
     // Sends the inputs again and brings the output back, timing each by the host's clock.
     bool (*time_transfers)(gr_meter *meter, double *upload, double *download, gr_error *error);
-    bool counted;
-    uint64_t counters[GR_COUNTERS]; // of the last `run`
 };

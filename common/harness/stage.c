@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 
+#include <string.h>
+
 typedef struct host_gemm_job {
     gr_job job;
     gr_host_gemm *multiply;
@@ -32,4 +34,23 @@ gr_job *gr_host_gemm_job(gr_host_gemm *multiply, const gr_gemm_problem *problem,
 int gr_host_devices(gr_stage_device *devices) {
     devices[0] = (gr_stage_device){.name = "cpu"};
     return 1;
+}
+
+const char *const gr_counter_names[GR_COUNTERS] = {
+    [GR_INSTRUCTIONS] = "instructions",
+    [GR_SECTORS] = "sectors",
+    [GR_BYTES_ASKED] = "bytes_asked",
+    [GR_BANK_CONFLICTS] = "bank_conflicts",
+    [GR_DIVERGENT_BRANCHES] = "divergent_branches",
+    [GR_LAUNCHES] = "launches",
+    [GR_BARRIERS] = "barriers",
+};
+
+bool gr_device_is_listed(const char *list, const char *name) {
+    for (const char *rest = list; rest; rest = strchr(rest, ',')) {
+        rest += *rest == ',';
+        if (strcspn(rest, ",") == strlen(name) && strncmp(rest, name, strlen(name)) == 0)
+            return true;
+    }
+    return !list;
 }

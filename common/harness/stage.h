@@ -12,6 +12,20 @@
 
 enum { GR_MAX_STAGE_DEVICES = 24 };
 
+// What an emulator counts. Unlike its time, these repeat, and say why a rung is faster.
+typedef enum gr_counter {
+    GR_INSTRUCTIONS,       // of warps
+    GR_SECTORS,            // of global memory, loaded or stored: 32 bytes each
+    GR_BYTES_ASKED,        // the part of them that threads wanted
+    GR_BANK_CONFLICTS,     // extra passes over shared memory
+    GR_DIVERGENT_BRANCHES, // at which a warp's threads parted
+    GR_LAUNCHES,           // of kernels, or dispatches of shaders
+    GR_BARRIERS,           // between dispatches
+    GR_COUNTERS
+} gr_counter;
+
+extern const char *const gr_counter_names[GR_COUNTERS];
+
 typedef struct gr_stage_device {
     char name[32];              // as the user writes it: "cpu", "cuda:0"
     bool emulated;              // its times are never ranked as a GPU's
@@ -20,7 +34,12 @@ typedef struct gr_stage_device {
     bool gpu;                   // real or emulated
     bool spare;                 // the comparison leaves it out, and to lack it is no skip
     char model[96], driver[64]; // of a GPU
+    // Of an emulator: sets the process's totals so far, and returns a bit for each that it counts.
+    unsigned (*count)(uint64_t totals[GR_COUNTERS]);
 } gr_stage_device;
+
+// Whether a list of names, with commas between them, has this one. NULL lists all.
+bool gr_device_is_listed(const char *list, const char *name);
 
 // ---- Jobs: work that is set up once, and then run as often as the clock needs
 

@@ -12,3 +12,6 @@ typedef struct gr_stage_entry {
 extern const gr_stage_entry gr_stages[]; // in the course's order; ends with a NULL chapter
 
 extern const gr_stage *const gr_oracle_stage; // NULL if its chapter is not in the build
+
+// What built them. The second is empty in a build without CUDA.
+extern const char gr_compiler_version[], gr_nvcc_version[];

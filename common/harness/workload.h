@@ -33,6 +33,7 @@ typedef struct gr_case {
     const char *rung;               // its name, if the workload is a ladder
     const gr_number_format *inputs; // the rung's
     bool yardstick;
+    bool extra;     // only a sweep has it
     bool once;      // too slow to repeat: its time is that of the checked run
     double bytes;   // that one run moves, if memory is what bounds it
     double flops;   // of one run, or 0 where they mean nothing

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Time gr_sgemm beside OpenBLAS's cblas_sgemm, and print the ratios.
+"""Time gr_sgemm beside the cblas_sgemm of OpenBLAS, BLIS and MKL, and print the ratios.
 
-Each library runs in a process of its own, which is stopped while the other is timed, since idle
-BLAS threads spin. They take turns shape by shape, so a drift in the machine's speed hits both.
+Each library runs in a process of its own, which is stopped while another is timed, since idle
+BLAS threads spin. They take turns shape by shape, so a drift in the machine's speed hits all.
 A result is checked before it is timed. Needs only Python's standard library.
 """
 
@@ -27,8 +27,8 @@ from typing import NamedTuple
 
 ROW_MAJOR, NO_TRANSPOSE, TRANSPOSE = 101, 111, 112
 SHAPES = (
-    "16 32 64 128 256 512 1023 1024 2048 128x256x784:NT 256x784x128:TN 128x10x256:NT "
-    "256x2304x768 256x768x3072 1x3072x768 1x3072x768:NT"
+    "64 128 256 512 1023 1024 2048 128x256x784 256x2304x768 256x768x3072 1x3072x768 "
+    "100x75x51 128x256x784:NT 256x784x128:TN 128x10x256:NT 16x3072x768:NT 1x3072x768:NT"
 )
 
 
@@ -103,7 +103,8 @@ def best_seconds(call: Callable[[], object], budget: float) -> float:
 
 def serve(pipe: Connection, path: str, symbol: str, threads: int) -> None:
     """A contender's process: answer each shape with its time, or with what went wrong."""
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+    for library in ("OMP", "OPENBLAS", "BLIS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = str(threads)
     calls: dict[Shape, Callable[[], object]] = {}
     while True:
         shape = pipe.recv()
@@ -141,22 +142,27 @@ class Contender:
         return 2e-9 * shape.m * shape.n * shape.k / float(answer)
 
 
-def compare(gradus: str, openblas: str, threads: int, shapes: list[Shape], rounds: int) -> None:
-    pair = Contender(gradus, "gr_sgemm", threads), Contender(openblas, "cblas_sgemm", threads)
+def compare(libraries: dict[str, str], threads: int, shapes: list[Shape], rounds: int) -> None:
+    contenders = [
+        Contender(path, "gr_sgemm" if name == "Gradus" else "cblas_sgemm", threads)
+        for name, path in libraries.items()
+    ]
+    ratios = []
     try:
         for shape in shapes:
-            speeds = [(pair[0].gflops(shape), pair[1].gflops(shape)) for _ in range(rounds)]
-            ours, theirs = (max(column) for column in zip(*speeds, strict=True))
-            median = statistics.median(x / y for x, y in speeds)
-            print(
-                f"{shape!s:<20}{threads:>8}{ours:>9.1f}{theirs:>10.1f}"
-                f"{ours / theirs:>7.2f}{median:>8.2f}",
-                flush=True,
-            )
+            speeds = [[each.gflops(shape) for each in contenders] for _ in range(rounds)]
+            best = [max(column) for column in zip(*speeds, strict=True)]
+            rival = best.index(max(best[1:]), 1)
+            ratios.append(best[0] / best[rival])
+            median = statistics.median(row[0] / row[rival] for row in speeds)
+            figures = "".join(f"{speed:>10.1f}" for speed in best)
+            print(f"{shape!s:<20}{threads:>8}{figures}{ratios[-1]:>7.2f}{median:>8.2f}", flush=True)
     finally:
-        for contender in pair:
+        for contender in contenders:
             contender.process.kill()
             contender.process.join()
+    mean = statistics.geometric_mean(ratios)
+    print(f"on {threads}: geometric mean {mean:.2f}, least {min(ratios):.2f}", flush=True)
 
 
 def describe_openblas(path: str) -> str:
@@ -167,29 +173,47 @@ def describe_openblas(path: str) -> str:
     return str(config().decode())
 
 
+def find_mkl() -> str | None:
+    """The one that came with PyTorch into this environment."""
+    return next((str(path) for path in Path(sys.prefix, "lib").glob("libmkl_rt.so*")), None)
+
+
 def main() -> None:
     built = Path(__file__).resolve().parents[2] / "build/lib/libgradus.so"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", type=parse_shape, help="512, or MxNxK[:NT]")
     parser.add_argument("--library", type=Path, default=built, help="libgradus.so")
     parser.add_argument("--openblas", default=ctypes.util.find_library("openblas"))
+    parser.add_argument("--blis", default=ctypes.util.find_library("blis"))
+    parser.add_argument("--mkl", default=find_mkl())
     parser.add_argument("--threads", type=positive, action="append", help="default: 1, then 2")
     parser.add_argument("--rounds", type=positive, default=5)
     options = parser.parse_args()
     if not options.library.is_file():
         sys.exit(f"time_sgemm: {options.library} is missing: build Gradus, or pass --library")
-    if not options.openblas:
-        sys.exit("time_sgemm: OpenBLAS is missing (Debian: libopenblas-dev)")
+    libraries = {"Gradus": str(options.library.resolve())}
+    for name, path, source in (
+        ("OpenBLAS", options.openblas, "Debian: libopenblas-dev"),
+        ("BLIS", options.blis, "Debian: libblis4-openmp"),
+        ("MKL", options.mkl, "run this in the peers' environment"),
+    ):
+        if path:
+            libraries[name] = path
+        else:
+            print(f"skipped: {name} is missing ({source})")
+    if len(libraries) == 1:
+        sys.exit("time_sgemm: there is no library to compare with")
     try:
-        print(describe_openblas(options.openblas))
+        print(describe_openblas(options.openblas) if options.openblas else "")
     except (OSError, AttributeError) as error:
         sys.exit(f"time_sgemm: cannot use OpenBLAS: {error}")
 
     shapes = options.shapes or [parse_shape(text) for text in SHAPES.split()]
-    print("GFLOPS in the best round, their ratio, and the median of the rounds' ratios")
-    print(f"{'M x N x K':<20}{'threads':>8}{'Gradus':>9}{'OpenBLAS':>10}{'ratio':>7}{'median':>8}")
+    print("GFLOPS in the best round, the ratio to the fastest other, and that of the median round")
+    names = "".join(f"{name:>10}" for name in libraries)
+    print(f"{'M x N x K':<20}{'threads':>8}{names}{'ratio':>7}{'median':>8}")
     for threads in options.threads or [1, 2]:
-        compare(str(options.library.resolve()), options.openblas, threads, shapes, options.rounds)
+        compare(libraries, threads, shapes, options.rounds)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 
 #include "vulkan/state.h"
 
+_Atomic uint64_t gr_vulkan_all_dispatches, gr_vulkan_all_barriers;
+
 static const VkPipelineStageFlags2 device_stages =
     VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_2_ALL_TRANSFER_BIT;
 
@@ -80,6 +82,7 @@ void gr_vulkan_order(gr_vulkan_state *state, gr_vulkan_batch *batch,
         !state->settings.omit_barriers) {
         record_barrier(state, batch, device_stages);
         state->device.counts.barriers++;
+        gr_vulkan_all_barriers++;
     }
 }
 

@@ -53,6 +53,9 @@ typedef struct gr_vulkan_counts {
     int64_t objects;  // Vulkan objects created
 } gr_vulkan_counts;
 
+// Of all devices, for a harness that does not know which ones the engine has opened.
+extern _Atomic uint64_t gr_vulkan_all_dispatches, gr_vulkan_all_barriers;
+
 // A subgroup can multiply m × k by k × n in f16, and add up in f32.
 typedef struct gr_vulkan_shape {
     uint32_t m, n, k;

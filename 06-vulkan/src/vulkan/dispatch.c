@@ -134,6 +134,7 @@ bool gr_vulkan_dispatch(gr_vulkan_device *device, const gr_vulkan_work *work, gr
         vk->CmdDispatch(batch->commands, (uint32_t)(groups - first < most ? groups - first : most),
                         1, 1);
         device->counts.dispatches++;
+        gr_vulkan_all_dispatches++;
     }
     return true;
 }

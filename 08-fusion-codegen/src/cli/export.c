@@ -22,7 +22,7 @@ void export_model(session *s) {
     classifier model = {0};
     float *parameters[2 * MOST_LAYERS] = {0};
     gr_output out = {0};
-    if (same_file(s->chosen.model, s->chosen.out))
+    if (gr_same_file(s->chosen.model, s->chosen.out))
         misuse(s, "--out would overwrite --model");
     else if (load_classifier(s, &model, s->chosen.model) &&
              (model.means || make_scaling(s, &model)))

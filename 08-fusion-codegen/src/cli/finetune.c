@@ -1,5 +1,6 @@
 // `gradus finetune`. The text is cut into samples, and each token's target is the one after it.
 #include "base/alloc.h"
+#include "base/file.h"
 #include "cli/language.h"
 #include "cli/training.h"
 
@@ -50,7 +51,7 @@ static bool prepare_output(tuner *self) {
         say(s, "there is no --out, so the result will not be saved");
     if (!out || !s->leads)
         return true;
-    if (same_file(s->chosen.model, out))
+    if (gr_same_file(s->chosen.model, out))
         return misuse(s, "--out would overwrite --model; name another folder");
     if (writes_adapter(self) && gr_exists(gr_path_in(out, "config.json").text))
         return misuse(s, "--out holds a whole model; name another folder for the adapter");

@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <sys/stat.h>
 
 void say(const session *s, const char *format, ...) {
     if (!s->leads)
@@ -51,12 +50,6 @@ json_t *json_of_ids(const int32_t *ids, size_t count) {
     for (size_t i = 0; i < count; i++)
         list = appended(list, json_integer(ids[i]));
     return list;
-}
-
-bool same_file(const char *path, const char *other) {
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
 }
 
 void *take_memory(session *s, int64_t count, size_t size) {

@@ -28,8 +28,6 @@ void print_json(session *s, json_t *object);
 json_t *json_of_reals(const double *values, int64_t count); // with null for what is not finite
 json_t *json_of_ids(const int32_t *ids, size_t count);
 
-bool same_file(const char *path, const char *other);
-
 // Zeroed memory, or NULL and a failure.
 void *take_memory(session *s, int64_t count, size_t size);
 

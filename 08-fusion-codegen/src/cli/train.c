@@ -1,5 +1,6 @@
 // `gradus train`: AdamW on the cross-entropy.
 #include "base/alloc.h"
+#include "base/file.h"
 #include "cli/classifier.h"
 #include "cli/training.h"
 
@@ -36,7 +37,7 @@ static bool prepare_output(trainer *self) {
         say(s, "there is no --out, so the model will not be saved");
     if (!s->chosen.out || !s->leads)
         return true;
-    if (same_file(s->chosen.data, s->chosen.out))
+    if (gr_same_file(s->chosen.data, s->chosen.out))
         return misuse(s, "--out would overwrite --data");
     snprintf(self->base.checkpoint.text, sizeof(gr_path), "%s.checkpoint", s->chosen.out);
     snprintf(self->base.curve.text, sizeof(gr_path), "%s.svg", s->chosen.out);

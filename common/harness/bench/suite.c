@@ -2,6 +2,7 @@
 #include "harness/bench/suite.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "harness/check.h"
 #include "harness/stages.h"
 #include "harness/workloads/gemm.h"
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
+static const double CHEAP_SECONDS = 0.05;
 const int64_t gr_duel_sizes[GR_DUEL_SIZES] = {512, 1024, 2048};
 
 // Whether a list of names, with commas between them, starts with this one.
@@ -23,10 +25,7 @@ static const char *after_first(const char *list) {
 }
 
 bool gr_suite_wants(const gr_suite *suite, const gr_target *target) {
-    for (const char *rest = suite->device; rest; rest = after_first(rest))
-        if (starts_with(rest, target->device.name))
-            return true;
-    return !suite->device;
+    return gr_device_is_listed(suite->device, target->device.name);
 }
 
 bool gr_suite_is_last_on_device(const gr_suite *suite, const gr_target *target) {
@@ -141,7 +140,15 @@ static void put_yardsticks_first(gr_case *items, size_t count) {
         }
 }
 
-bool gr_suite_list(gr_suite *suite, bool cpu_duel, gr_error *error) {
+static void drop_extras(gr_cases *cases, size_t first) {
+    size_t count = cases->count;
+    cases->count = first;
+    for (size_t i = first; i < count; i++)
+        if (!cases->items[i].extra)
+            cases->items[cases->count++] = cases->items[i];
+}
+
+bool gr_suite_list(gr_suite *suite, bool sweep, bool cpu_duel, gr_error *error) {
     gr_cases *cases = &suite->cases;
     for (const gr_workload *const *workload = gr_workloads; *workload; workload++)
         for (size_t i = 0; i < suite->target_count; i++) {
@@ -151,12 +158,18 @@ bool gr_suite_list(gr_suite *suite, bool cpu_duel, gr_error *error) {
             size_t first = cases->count;
             if (!(*workload)->list(target, cases, error))
                 return false;
+            if (!sweep)
+                drop_extras(cases, first);
             if (cases->count > first)
                 put_yardsticks_first(cases->items + first, cases->count - first);
         }
     if (cpu_duel && !list_cpu_duel(suite, error))
         return false;
+    if (gr_device_is_listed(suite->device, "cpu") && !gr_list_ceilings(cases, error))
+        return false;
     suite->results = gr_check_alloc((int64_t)cases->count, sizeof *suite->results, error);
+    for (size_t i = 0; suite->results && i < cases->count; i++)
+        suite->results[i].wanted = true;
     return suite->results != NULL;
 }
 
@@ -205,25 +218,45 @@ double gr_suite_share(const gr_suite *suite, const gr_case *item) {
     return 0;
 }
 
-static void release(gr_suite *suite) {
-    if (suite->job)
-        suite->job->destroy(suite->job);
-    suite->job = NULL;
+static void release(gr_job **job) {
+    if (*job)
+        (*job)->destroy(*job);
+    *job = NULL;
 }
 
+void gr_suite_end_round(gr_suite *suite) {
+    gr_result *last = suite->current ? gr_suite_result(suite, suite->current) : NULL;
+    if (last && !last->kept)
+        release(&last->job);
+    suite->current = NULL;
+}
+
+// A job is made anew for each round where that is cheap, so that no sample owes its time to one
+// lucky layout of memory. On a GPU only one is held, since each may fill it.
 gr_job *gr_suite_prepare(gr_suite *suite, const gr_case *item) {
-    if (item != suite->current) {
-        release(suite);
-        suite->current = item;
-        suite->max_error = 0;
-        suite->failure = (gr_error){0};
-        suite->job = item->workload->prepare(item, &suite->max_error, &suite->failure);
+    gr_result *result = gr_suite_result(suite, item);
+    if (item == suite->current)
+        return result->job;
+    gr_suite_end_round(suite);
+    suite->current = item;
+    suite->failure = (gr_error){0};
+    if (!result->job) {
+        double start = gr_seconds();
+        result->job = item->workload->prepare(item, &result->max_error, &suite->failure);
+        result->kept = !item->target.device.gpu && gr_seconds() - start > CHEAP_SECONDS;
     }
-    return suite->job;
+    return result->job;
+}
+
+void gr_suite_release_all(gr_suite *suite) {
+    for (size_t i = 0; suite->results && i < suite->cases.count; i++)
+        release(&suite->results[i].job);
+    release(&suite->reference_job);
+    suite->current = suite->reference = NULL;
 }
 
 void gr_suite_free(gr_suite *suite) {
-    release(suite);
+    gr_suite_release_all(suite);
     gr_free(suite->results);
     gr_free(suite->cases.items);
     gr_free(suite->targets);

@@ -1,6 +1,7 @@
 // The benchmarks of this build and their results, as the Google Benchmark driver sees them.
 #pragma once
 
+#include "harness/bench/ceilings.h"
 #include "harness/gpu.h"
 #include "harness/workload.h"
 
@@ -8,10 +9,14 @@
 
 // What was measured of a case. A figure that was not is 0.
 typedef struct gr_result {
-    double seconds;          // of one run; never an emulator's
+    bool wanted;
+    gr_job *job; // checked, while it is held
+    bool kept;   // from round to round, because checking it takes long
+    double max_error;
+    double seconds;          // of one run, at best; never an emulator's
     double upload, download; // seconds
     int64_t batch;           // the runs that the device's clock times at once
-    bool counted;
+    unsigned counted;        // a bit for each counter
     uint64_t counters[GR_COUNTERS];
 } gr_result;
 
@@ -21,12 +26,12 @@ typedef struct gr_suite {
     size_t target_count;
     int skips; // chapters and devices that cannot
     gr_cases cases;
-    gr_result *results; // one for each case
-    // The case that was prepared last. Only one is held, since each may fill a device.
-    const gr_case *current;
-    gr_job *job;
-    double max_error;
-    gr_error failure;
+    gr_result *results;     // one for each case
+    const gr_case *current; // the one that was prepared last
+    gr_error failure;       // its own
+    int failures;
+    const gr_case *reference; // on a GPU: the yardstick whose job is held to be timed beside others
+    gr_job *reference_job;
 } gr_suite;
 
 // ---- suite.c
@@ -46,14 +51,16 @@ bool gr_suite_is_last_on_device(const gr_suite *suite, const gr_target *target);
 // The last target with a GEMM ladder on the CPU, or NULL.
 const gr_target *gr_suite_cpu(const gr_suite *suite);
 
-// Lists every workload on every target that is wanted. `cpu_duel` adds that ladder's lowest and
-// top rungs at gr_duel_sizes, wanted or not.
-bool gr_suite_list(gr_suite *suite, bool cpu_duel, gr_error *error);
+// Lists every workload on every target that is wanted, and the ceilings. `cpu_duel` adds that
+// ladder's lowest and top rungs at gr_duel_sizes, wanted or not.
+bool gr_suite_list(gr_suite *suite, bool sweep, bool cpu_duel, gr_error *error);
 
 bool gr_case_is_on(const gr_case *item, const gr_workload *workload, const gr_target *target);
 
 // Returns the case's job, checked, or NULL with `suite->failure` set. Asking again costs nothing.
 gr_job *gr_suite_prepare(gr_suite *suite, const gr_case *item);
+void gr_suite_end_round(gr_suite *suite);
+void gr_suite_release_all(gr_suite *suite);
 
 gr_result *gr_suite_result(const gr_suite *suite, const gr_case *item);
 // A timed case, of any size, of the yardstick for this one's ladder, or NULL. A ladder that has
@@ -69,9 +76,12 @@ double gr_suite_share(const gr_suite *suite, const gr_case *item);
 bool gr_warm_up(gr_meter *meter, int64_t *batch, gr_error *error);
 bool gr_time_transfers(gr_meter *meter, gr_result *result, gr_error *error);
 
-// ---- tables.c
+bool gr_has_device_clock(const gr_case *item);
 
-extern const char *const gr_counter_names[GR_COUNTERS];
+// What a fixed piece of work takes just now, on the same clock as the case; 0 if there is none.
+double gr_time_reference(gr_suite *suite, const gr_case *item);
+
+// ---- tables.c
 
 void gr_print_devices(FILE *out, const gr_suite *suite);
 // Sums up whatever was measured.

@@ -7,14 +7,6 @@
 
 enum { MOST_COLUMNS = 4 };
 
-const char *const gr_counter_names[GR_COUNTERS] = {
-    [GR_INSTRUCTIONS] = "instructions",
-    [GR_SECTORS] = "sectors",
-    [GR_BYTES_ASKED] = "bytes_asked",
-    [GR_BANK_CONFLICTS] = "bank_conflicts",
-    [GR_DIVERGENT_BRANCHES] = "divergent_branches",
-};
-
 void gr_print_devices(FILE *out, const gr_suite *suite) {
     for (size_t i = 0; i < suite->target_count; i++) {
         const gr_target *target = &suite->targets[i];
@@ -68,15 +60,18 @@ static void print_counters(FILE *out, const ladder *self) {
     fprintf(out, "\n%s of size %" PRId64 ", %s on %s (emulated: counts, not times)\n%-20s",
             self->workload->name, size, self->target->stage->chapter, self->target->device.name,
             "rung");
+    unsigned counted = gr_suite_result(self->suite, next_case(self, NULL))->counted;
     for (int i = 0; i < GR_COUNTERS; i++)
-        fprintf(out, "  %12s", gr_counter_names[i]);
+        if (counted >> i & 1)
+            fprintf(out, "  %12s", gr_counter_names[i]);
     for (const gr_case *item = NULL; (item = next_case(self, item));) {
         if (item->size != size || item->yardstick)
             continue;
         fprintf(out, "\n%-20s", item->rung);
         for (int i = 0; i < GR_COUNTERS; i++)
-            fprintf(out, "  %*" PRIu64, snprintf(NULL, 0, "%12s", gr_counter_names[i]),
-                    gr_suite_result(self->suite, item)->counters[i]);
+            if (counted >> i & 1)
+                fprintf(out, "  %*" PRIu64, snprintf(NULL, 0, "%12s", gr_counter_names[i]),
+                        gr_suite_result(self->suite, item)->counters[i]);
     }
     fputc('\n', out);
 }

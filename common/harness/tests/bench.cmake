@@ -1,12 +1,15 @@
 # gradus-bench as a user meets it.
 cmake_minimum_required(VERSION 3.20)
 include("${CMAKE_CURRENT_LIST_DIR}/Run.cmake")
-set(briefly --benchmark_min_time=0)
+set(briefly --rounds 1 --benchmark_min_time=0)
 
 run(0 ARGS --benchmark_list_tests)
 expect("${out}" "^gradient/01-first/cpu/.*gemm/03-toy/cpu/dot/64/.*mlp/03-toy/cpu/adamw/784-256-10/")
-expect_no("${out}" "dot/128|gpu:0|mlp/01-first|sim:0/sgd/784")
+expect_no("${out}" "dot/48|dot/128|gpu:0|mlp/01-first|sim:0/sgd/784")
 expect("${err}" "skipping 02-absent.*skipping 04-emulated on gpu:0")
+
+run(0 ARGS --benchmark_list_tests --sweep)
+expect("${out}" "cpu/dot/48/.*ceiling/harness/cpu/memory/all-threads")
 
 run(0 ARGS ${briefly} --device cpu --benchmark_filter=03-toy.*/32/ --benchmark_format=json)
 set(json "${out}")
@@ -49,7 +52,7 @@ expect("${err}" "no stage can run on 'card';")
 run(1 ${gpu} ARGS --device card:1)
 expect("${err}" "it is not there")
 
-run(0 ${gpu} ARGS --device card:0 --cpu-table "--benchmark_filter=^reduce|/512/")
+run(0 ${gpu} ARGS --rounds 1 --device card:0 --cpu-table "--benchmark_filter=^reduce|/512/")
 expect("${out}" "GFLOP/s, and the share of peer\nrung +512 *\nloop +67.1 +25.0%\npeer +268.4 +100.0%")
 expect("${out}" "GB/s, and the share of peer\n[^\n]*\nloop +0.1 +12.5%\npeer +0.5 ")
 expect("${out}" "03-toy +cpu +the naive loop +[0-9.]+ +- +-\n")
@@ -64,7 +67,7 @@ expect("${out}" "twin:0: GFLOP/s, with no yardstick\n[^\n]*\nloop[^\n%]*\n")
 run(0 ${gpu} "TOY_TWIN=Toy 8000" ARGS "--benchmark_filter=gemm.*(card|twin).*/32/")
 expect("${out}" "twin:0: GFLOP/s, with no yardstick\n[^\n]*\nloop[^\n%]*\n")
 
-run(0 ${gpu} ARGS --benchmark_filter=gemm.*card.*/32/ --benchmark_format=json)
+run(0 ${gpu} ARGS --rounds 1 --benchmark_filter=gemm.*card.*/32/ --benchmark_format=json)
 set(json "${out}")
 expect_json(GET "Toy 9000; driver 1.2" context "device card:0")
 expect_json(GET yardstick benchmarks 0 label)

@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-enum { YARDSTICK = 1, RUNS_UNTIL_HOT = 2 };
+enum { YARDSTICK = 1, RUNS_UNTIL_HOT = 2, JOBS_OF_ONE_GATE = 6 };
 
 static struct {
     bool timing;
     double seconds;
-    uint64_t runs;
+    uint64_t runs, jobs;
 } card;
 
 static bool fault(const char *name) {
@@ -67,15 +67,20 @@ static bool stop_clock(gr_gpu *gpu, double *seconds, gr_error *error) {
     return synchronize(gpu, error);
 }
 
-static void read_counters(gr_gpu *gpu, uint64_t *totals) {
-    (void)gpu;
+static unsigned read_counters(uint64_t *totals) {
     for (uint64_t i = 0; i < GR_COUNTERS; i++)
         totals[i] = card.runs * (i + 1);
+    totals[GR_SECTORS] *= fault("strides") ? 8 : 1;
+    return (1U << GR_LAUNCHES) - 1;
 }
 
 // Returns whether the run is to do its work.
 static bool begin_run(int rung) {
-    card.seconds += rung == YARDSTICK ? 1e-3 : 4e-3;
+    bool slow = fault("dawdles") || (fault("stumbles") && card.jobs <= JOBS_OF_ONE_GATE);
+    card.seconds += (rung == YARDSTICK ? 1e-3
+                     : slow            ? 4.8e-3
+                                       : 4e-3) *
+                    (fault("is throttled") ? 1.5 : 1);
     card.runs += !card.timing;
     return !card.timing && !(fault("works only once") && card.runs % 2 == 0);
 }
@@ -117,14 +122,15 @@ static bool reduce(gr_gpu *gpu, int rung, const gr_reduce_problem *problem,
     return true;
 }
 
-static gr_gpu gpu = {allocate,   release,       upload, download, synchronize, start_clock,
-                     stop_clock, read_counters, gemm,   NULL,     reduce};
+static gr_gpu gpu = {allocate,    release,    upload, download, synchronize,
+                     start_clock, stop_clock, gemm,   NULL,     reduce};
 
 static int devices(gr_stage_device *list) {
     list[0] = (gr_stage_device){
         .name = "card:0", .gpu = true, .slow = true, .model = "Toy 9000", .driver = "1.2"};
     list[1] = (gr_stage_device){.name = "card:1", .spare = true, .unavailable = "it is not there"};
-    list[2] = (gr_stage_device){.name = "sim:0", .gpu = true, .emulated = true, .spare = true};
+    list[2] = (gr_stage_device){
+        .name = "sim:0", .gpu = true, .emulated = true, .spare = true, .count = read_counters};
     if (fault("has no card"))
         list[0] = list[1];
     return 3;
@@ -140,6 +146,7 @@ static gr_job *start_gemm(const char *device, int rung, const gr_gemm_problem *p
                           gr_error *error) {
     (void)device;
     card.runs = 0;
+    card.jobs += rung != YARDSTICK;
     return gr_gpu_gemm_job(&gpu, rung, problem, error);
 }
 

@@ -19,6 +19,7 @@ const gr_stage_entry gr_stages[] = {
 };
 
 const gr_stage *const gr_oracle_stage = NULL;
+const char gr_compiler_version[] = "toycc 1", gr_nvcc_version[] = "1.0";
 
 static int emulated_devices(gr_stage_device *devices) {
     devices[0] = (gr_stage_device){.name = "gpu:0", .unavailable = "there is no card"};

@@ -14,6 +14,7 @@
 #include <string.h>
 
 enum { SMALLEST_SIZE = 32, LARGEST_SIZE = 8192, LARGEST_EMULATED_SIZE = 160 };
+enum { LARGEST_USUAL_CPU_SIZE = 1024 };
 enum { SMALL_PRODUCT = 1 << 16 }; // m·n·k up to which a shape meets every scaling
 enum { SMALL_EMULATED_SUM = 48 }; // and m + n + k, on an emulator, which pays for whole tiles
 
@@ -244,10 +245,12 @@ static bool list(const gr_target *target, gr_cases *cases, gr_error *error) {
         // Every rung runs at the smallest size, where the whole course can be compared.
         int64_t size = SMALLEST_SIZE;
         do {
-            if (is_worth_timing(target, &info, size) &&
-                !gr_cases_add(cases, gr_gemm_case(target, rung, size), error))
+            gr_case item = gr_gemm_case(target, rung, size);
+            bool between = size % 3 == 0;
+            item.extra = between || (!target->device.gpu && size > LARGEST_USUAL_CPU_SIZE);
+            if (is_worth_timing(target, &info, size) && !gr_cases_add(cases, item, error))
                 return false;
-            size *= 2;
+            size = between ? size / 3 * 4 : size / 2 * 3;
         } while (size <= largest_size(target, &info));
     }
     return true;

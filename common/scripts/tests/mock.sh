@@ -46,6 +46,5 @@ case "$name $*" in
 'micromamba create '*) provide "$5/bin" python pip nvcc && mkdir "$5/conda-meta" ;;
 'python3 -m venv '*) provide "${*: -1}/bin" python pip && : >"${*: -1}/pyvenv.cfg" ;;
 'python -m pip '*nvidia-cuda-nvcc*) provide "$9/nvidia/cu13/bin" nvcc ;;
-'gradus-bench '*--benchmark_out=*) draft=${*: -2:1} && echo results >"${draft#*=}" ;;
 gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo "${VK_DRIVER_FILES:+ on $VK_DRIVER_FILES}" ;;
 esac

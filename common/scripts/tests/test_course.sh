@@ -111,15 +111,14 @@ test_quick_leaves_out_the_slow_tests() {
 test_bench_speaks_google_benchmark() {
     course 0 bench --filter 01 04 --device=cpu --benchmark_repetitions=2
     has calls '/build-04 --parallel .* --target gradus-bench'
-    has out ': \[--benchmark_filter=01\] \[--device\] \[cpu\] \[--benchmark_repetitions=2\]$'
+    has out '/build-04/bench.html\] \[--chapter\] \[04-simd-gemm\] '
+    has out ' \[--benchmark_filter=01\] \[--device\] \[cpu\] \[--benchmark_repetitions=2\]$'
 }
 
-test_a_failed_bench_keeps_the_saved_results() {
-    echo earlier >"$MOCK/work/a b"
-    course 1 'MOCK_FAILS=gradus-bench*' bench --save 'a b'
-    has 'work/a b' earlier
-    course 0 bench --save 'a b'
-    has 'work/a b' results
+test_bench_hands_on_files_and_the_verdict() {
+    course 0 bench --save 'a b' --baseline 04 --threshold 5 --sweep
+    has out 'html\] \[--save\] \[a b\] \[--baseline\] \[04\] \[--threshold\] \[5\] \[--sweep\]$'
+    course 1 'MOCK_FAILS=gradus-bench*' bench --baseline a
     course 1 bench --save nowhere/a
     has err 'cannot write nowhere/a'
     lacks calls .
