@@ -18,6 +18,7 @@ set(gemm_sources
     src/isa.c
     src/threads.c
     src/gemm/blocked.c
+    src/gemm/dots.c
     src/gemm/gemm.c
     src/gemm/pack.c
     src/gemm/sgemm.c
@@ -33,10 +34,11 @@ set(gemm_sources
 # Only these files may hold wider instructions, and they run only where src/isa.c finds them.
 set(isa_kernels "")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-    set(isa_kernels kernels/avx2.c kernels/avx2_streams.c kernels/avx512.c)
-    set_source_files_properties(kernels/avx2.c kernels/avx2_streams.c
-        PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-    set_source_files_properties(kernels/avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
+    set(avx2_kernels kernels/avx2.c kernels/avx2_dots.c kernels/avx2_streams.c)
+    set(avx512_kernels kernels/avx512.c kernels/avx512_dots.c)
+    set(isa_kernels ${avx2_kernels} ${avx512_kernels})
+    set_source_files_properties(${avx2_kernels} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+    set_source_files_properties(${avx512_kernels} PROPERTIES COMPILE_OPTIONS -mavx512f)
 endif()
 
 # The back end's loops are compiled once for each instruction set. Integers wrap around, and nobody

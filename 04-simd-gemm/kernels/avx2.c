@@ -72,6 +72,7 @@ static void multiply(const gr_micro_tile *tile) {
 const gr_gemm_kernel gr_avx2_kernel = {
     .multiply = multiply,
     .streams = &gr_avx2_streams,
+    .dots = &gr_avx2_dots,
     .lanes = LANES,
     .tile_rows = ROWS,
     .tile_columns = COLUMNS,

@@ -4,6 +4,7 @@
 
 #include "isa.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // One call of a micro-kernel. For i < rows and j < columns:
@@ -14,7 +15,7 @@
 // With beta = 0, c is not read. An element's value does not depend on its place in the tile.
 typedef struct gr_micro_tile {
     int64_t rows;    // from 1 to the kernel's tile_rows
-    int64_t columns; // a multiple of its lanes, from lanes to tile_columns
+    int64_t columns; // from 1 to its tile_columns; a multiple of its lanes unless it has masks
     int64_t depth;   // at least 1
     float alpha, beta;
     const float *a;
@@ -35,9 +36,30 @@ typedef struct gr_stream_kernel {
     void (*accumulate)(const float *const *lines, const float *weights, int64_t length, float *y);
 } gr_stream_kernel;
 
+// One call of a dot kernel. For i < rows and j < GR_DOT_LINES:
+//
+//   dots[i·GR_DOT_LINES + j] = Σ over p < depth of a[i·a_row_stride + p] · lines[j][p]
+//
+// The order of the sum does not depend on i or j.
+enum { GR_DOT_LINES = 4, GR_MAX_DOT_ROWS = 6 };
+typedef struct gr_dot_tile {
+    int64_t rows, depth; // at least 1, and rows up to the kernel's tile_rows
+    const float *a;
+    int64_t a_row_stride;
+    const float *lines[GR_DOT_LINES];
+    int64_t ahead; // from each line to one that a later call will read, to be prefetched
+} gr_dot_tile;
+
+typedef struct gr_dot_kernel {
+    void (*multiply)(const gr_dot_tile *tile, float *dots);
+    int64_t tile_rows;
+} gr_dot_kernel;
+
 typedef struct gr_gemm_kernel {
     void (*multiply)(const gr_micro_tile *tile);
     const gr_stream_kernel *streams;
+    const gr_dot_kernel *dots;       // may be NULL
+    bool has_masks;                  // so a row may end within a vector
     int64_t lanes;                   // floats in a vector register
     int64_t tile_rows, tile_columns; // the tile of C that stays in registers
     int64_t block_depth;             // tile_rows × block_depth of A stays in the L1 cache
@@ -50,6 +72,7 @@ enum { GR_MAX_TILE_FLOATS = 8 * 48 }; // the largest tile_rows × tile_columns
 // Those of another architecture are not linked.
 extern const gr_gemm_kernel gr_portable_kernel, gr_avx2_kernel, gr_avx512_kernel, gr_neon_kernel;
 extern const gr_stream_kernel gr_portable_streams, gr_avx2_streams;
+extern const gr_dot_kernel gr_avx2_dots, gr_avx512_dots;
 
 // The kernel for a supported instruction set.
 const gr_gemm_kernel *gr_gemm_kernel_for(gr_isa isa);

@@ -29,8 +29,9 @@ static bool tile_is_right(const gr_gemm_kernel *kernel, product_case spec) {
 }
 
 static bool tiles_are_right(const gr_gemm_kernel *kernel) {
+    int64_t grain = kernel->has_masks ? 1 : kernel->lanes;
     for (int64_t m = 1; m <= kernel->tile_rows; m++)
-        for (int64_t n = kernel->lanes; n <= kernel->tile_columns; n += kernel->lanes)
+        for (int64_t n = grain; n <= kernel->tile_columns; n += grain)
             for (int64_t k = 1; k <= 9; k++) {
                 product_case spec = {
                     m, n, k, 1.5F, k % 2 ? 0 : -2, (layout)(k % LAYOUT_COUNT), PADDED, PADDED};
@@ -81,6 +82,16 @@ static bool layouts_are_right(gr_gemm_kernel kernel) {
     return true;
 }
 
+// Every height of tile and length of tail, either way round, and then more than one block.
+static bool dots_are_right(const gr_gemm_kernel *kernel) {
+    for (int64_t m = 5; m <= 21; m++) {
+        product_case wide = {m, 26 - m, 300 + m, 1.5F, (float)(m % 2), PADDED, TRANSPOSED, PADDED};
+        if (!whole_is_right(kernel, wide))
+            return false;
+    }
+    return whole_is_right(kernel, (product_case){7, 70, 1030, 1, 0, DENSE, TRANSPOSED, SCATTERED});
+}
+
 // Large enough that the real blocks fill up, and both operands are packed.
 static bool blocks_are_right(const gr_gemm_kernel *k) {
     product_case deep = {k->block_rows + 7,
@@ -91,8 +102,10 @@ static bool blocks_are_right(const gr_gemm_kernel *k) {
                          TRANSPOSED,
                          TRANSPOSED,
                          DENSE};
-    product_case wide = {7, k->block_columns + 9, k->block_depth, 1, 0, DENSE, DENSE, DENSE};
-    return whole_is_right(k, deep) && whole_is_right(k, wide);
+    product_case wide = {
+        GR_FEW_ROWS + 1, k->block_columns + 9, k->block_depth, 1, 0, DENSE, DENSE, DENSE};
+    product_case shallow = {5, 4 * k->block_columns + 9, 131, 1, 0.5F, TRANSPOSED, PADDED, DENSE};
+    return whole_is_right(k, deep) && whole_is_right(k, wide) && whole_is_right(k, shallow);
 }
 
 int main(int argc, char **argv) {
@@ -106,7 +119,8 @@ int main(int argc, char **argv) {
             return 77;
         }
         bool right = sizes_are_sound(kernel) && tiles_are_right(kernel) &&
-                     layouts_are_right(*kernel) && blocks_are_right(kernel);
+                     layouts_are_right(*kernel) && dots_are_right(kernel) &&
+                     blocks_are_right(kernel);
         printf("%s: %s\n", gr_isa_name(isa), right ? "right" : "WRONG");
         ran++;
         failed += !right;

@@ -5,6 +5,7 @@
 enum {
     LINE_FLOATS = 16,       // a cache line
     SMALL_FLOATS = 8 << 10, // an operand that spans no more stays in L1 however it is laid out
+    SHALLOW_DEPTH = 16,
 };
 
 // A block as the micro-kernel reads it, packed or in place: a run of panels, each one tile wide.
@@ -17,23 +18,38 @@ typedef struct panels {
 typedef struct b_block {
     int64_t from, depth, column, columns;
     panels b;
+    const float *edge; // the last panel, where only that is packed; or NULL
 } b_block;
 
+static bool spans_at_most(int64_t floats, int64_t depth, int64_t step) {
+    return step >= 0 && step <= floats && depth * step <= floats;
+}
+
 static bool is_small(int64_t depth, int64_t step) {
-    return step >= 0 && step <= SMALL_FLOATS && depth * step <= SMALL_FLOATS;
+    return spans_at_most(SMALL_FLOATS, depth, step);
 }
 
 // The kernel loads whole vectors from B's rows. If they are contiguous, a copy pays only when the
-// block is too spread out for the cache.
-static panels prepare_b(const gr_gemm *g, const gr_gemm_kernel *kernel, const b_block *block,
-                        float *memory) {
+// block is too spread out for the cache, and for a last panel that ends within a vector.
+static void prepare_b(const gr_gemm *g, const gr_gemm_kernel *kernel, b_block *block,
+                      float *memory) {
     gr_matrix b = gr_matrix_from(g->b, block->from, block->column);
     int64_t width = kernel->tile_columns;
-    if (b.column_stride == 1 && block->columns % kernel->lanes == 0 &&
-        is_small(block->depth, b.row_stride))
-        return (panels){b, width};
-    gr_pack_panels(b, block->depth, block->columns, width, memory);
-    return (panels){{memory, width, 1}, block->depth * width};
+    bool near = g->m <= GR_FEW_ROWS ? block->depth <= SHALLOW_DEPTH ||
+                                          spans_at_most(GR_L2_FLOATS, block->depth, b.row_stride)
+                                    : is_small(block->depth, b.row_stride);
+    if (b.column_stride != 1 || !near) {
+        gr_pack_panels(b, block->depth, block->columns, width, memory);
+        block->b = (panels){{memory, width, 1}, block->depth * width};
+        return;
+    }
+    block->b = (panels){b, width};
+    if (!gr_takes_columns(kernel, block->columns)) {
+        int64_t left = block->columns % width;
+        gr_pack_panels(gr_matrix_from(b, 0, block->columns - left), block->depth, left, width,
+                       memory);
+        block->edge = memory;
+    }
 }
 
 // The kernel takes A one element at a time, so any strides will do. A copy pays only when each
@@ -81,6 +97,10 @@ static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const
                 __builtin_prefetch(a.data + (tile.rows + i) * a.row_stride + fetched);
         tile.columns = gr_smaller(kernel->tile_columns, block->columns - j);
         tile.b = block->b.first.data + panel * block->b.stride;
+        if (block->edge && tile.columns < kernel->tile_columns) {
+            tile.b = block->edge;
+            tile.b_step = kernel->tile_columns;
+        }
         tile.c = c + j * g->c.column_stride;
         gr_multiply_tile(kernel, &tile, g->c.column_stride);
     }
@@ -101,20 +121,12 @@ static void multiply_block(const gr_gemm *g, const gr_gemm_kernel *kernel, const
     }
 }
 
-// The size, a multiple of `grain`, that cuts `total` into the fewest pieces of about `limit` at
-// most, and evenly: 520 becomes 2 × 260, not 512 and a sliver.
-static int64_t even_size(int64_t total, int64_t limit, int64_t grain) {
-    if (total <= limit)
-        return total;
-    return gr_divide_up(gr_divide_up(total, gr_divide_up(total, limit)), grain) * grain;
-}
-
 void gr_gemm_blocked(const gr_gemm *g, const gr_gemm_kernel *kernel, float *workspace) {
     // A shallow block may be wider, in the same room.
-    int64_t depth = even_size(g->k, kernel->block_depth, 4);
+    int64_t depth = gr_even_size(g->k, kernel->block_depth, 4);
     int64_t room = kernel->block_depth * kernel->block_columns;
     int64_t widest = gr_smaller(room / depth, 4 * kernel->block_columns);
-    int64_t columns = even_size(g->n, widest, kernel->tile_columns);
+    int64_t columns = gr_even_size(g->n, widest, kernel->tile_columns);
     float *a_memory = workspace;
     float *b_memory = workspace + kernel->block_rows * kernel->block_depth;
 
@@ -124,7 +136,16 @@ void gr_gemm_blocked(const gr_gemm *g, const gr_gemm_kernel *kernel, float *work
                              .depth = gr_smaller(depth, g->k - from),
                              .column = column,
                              .columns = gr_smaller(columns, g->n - column)};
-            block.b = prepare_b(g, kernel, &block, b_memory);
+            prepare_b(g, kernel, &block, b_memory);
             multiply_block(g, kernel, &block, a_memory);
         }
+}
+
+// With so few rows of A, a copy of B costs as much as the product. Shallow blocks are read in place
+// instead: each of their rows is a stream that the processor's prefetcher follows.
+void gr_gemm_shallow(const gr_gemm *g, const gr_gemm_kernel *kernel, float *workspace) {
+    gr_gemm_kernel shallow = *kernel;
+    shallow.block_depth = gr_smaller(SHALLOW_DEPTH, kernel->block_depth);
+    shallow.block_columns = 4 * kernel->block_columns;
+    gr_gemm_blocked(g, &shallow, workspace);
 }

@@ -11,6 +11,9 @@
 static const double WORK_PER_THREAD = 100e3;
 // What it costs, in multiply-adds, to bring in an element of A, and to read or pack one of B.
 static const double COST_OF_A = 2, COST_OF_B = 6;
+// Likewise to pack an element of a transposed B, and to add up the lanes of a dot product.
+static const double COST_OF_TRANSPOSING = 12, COST_OF_LANES = 64;
+enum { DOT_ROWS = 64 }; // more would not stay in the L2 cache
 
 typedef struct gemm_plan {
     gr_gemm gemm;
@@ -46,12 +49,29 @@ static bool is_skinny(int64_t m, int64_t n, int64_t k, gr_matrix b) {
     return m <= GR_SKINNY_ROWS && (b.row_stride == 1 ? k >= 16 : b.column_stride == 1 && n >= 32);
 }
 
+// Both costs are in multiply-adds for each element of C. The dot kernel must add up a vector's
+// lanes for each. The micro-kernel must pack B for its m rows, and computes the padding of the last
+// vector.
+static bool suits_dots(const gr_gemm *g, const gr_gemm_kernel *kernel) {
+    if (!kernel->dots || g->a.column_stride != 1 || g->b.row_stride != 1 ||
+        gr_smaller(g->m, g->n) > DOT_ROWS)
+        return false;
+    double padding = (double)(-g->n & (kernel->lanes - 1)) / (double)g->n;
+    return COST_OF_LANES < (double)g->k * (COST_OF_TRANSPOSING / (double)g->m + padding);
+}
+
 static void choose_method(const gr_gemm *g, gemm_plan *plan) {
     bool few_rows = is_skinny(g->m, g->n, g->k, g->b);
     bool few_columns = is_skinny(g->n, g->m, g->k, gr_matrix_transposed(g->a));
     if (few_rows || few_columns) {
         plan->method = gr_gemm_skinny;
         plan->transposed = !few_rows;
+    } else if (suits_dots(g, plan->kernel)) {
+        plan->method = gr_gemm_dots;
+        plan->transposed = g->n < g->m;
+    } else if (g->m <= GR_FEW_ROWS && g->b.column_stride == 1 && g->c.column_stride == 1 &&
+               g->k * g->n > GR_L2_FLOATS) {
+        plan->method = gr_gemm_shallow;
     } else {
         plan->method = gr_gemm_blocked; // which stores vectors along C's rows
         plan->transposed = g->c.column_stride != 1 && g->c.row_stride == 1;

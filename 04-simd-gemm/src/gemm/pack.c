@@ -81,7 +81,11 @@ void gr_pack_panels(gr_matrix source, int64_t depth, int64_t columns, int64_t wi
         int64_t filled = gr_smaller(width, columns - j);
         if (filled < width)
             memset(panel, 0, (size_t)(depth * width) * sizeof(float));
-        if (source.row_stride == 1)
+        if (source.column_stride == 1)
+            for (int64_t p = 0; p < depth; p++)
+                memcpy(panel + p * width, gr_matrix_from(source, p, j).data,
+                       (size_t)filled * sizeof(float));
+        else if (source.row_stride == 1)
             copy_columns(gr_matrix_from(source, 0, j), depth, filled, width, panel);
         else
             copy_elements(gr_matrix_from(source, 0, j), depth, filled, width, panel);

@@ -3,9 +3,34 @@
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_NATIVE
+#include <simde/x86/avx512/add.h>
+#include <simde/x86/avx512/extract.h>
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/loadu.h>
 #include <simde/x86/avx512/mul.h>
 #include <simde/x86/avx512/set1.h>
 #include <simde/x86/avx512/setzero.h>
 #include <simde/x86/avx512/storeu.h>
+#include <simde/x86/avx512/unpackhi.h>
+#include <simde/x86/avx512/unpacklo.h>
+
+// SIMDe 0.7 lacks these two. Like the processor, they touch no lane whose bit is clear.
+static inline simde__m512 masked_load(uint16_t mask, const float *source) {
+    float lanes[16];
+    for (int lane = 0; lane < 16; lane++)
+        lanes[lane] = mask >> lane & 1 ? source[lane] : 0;
+    return simde_mm512_loadu_ps(lanes);
+}
+
+static inline void masked_store(float *target, uint16_t mask, simde__m512 vector) {
+    float lanes[16];
+    simde_mm512_storeu_ps(lanes, vector);
+    for (int lane = 0; lane < 16; lane++)
+        if (mask >> lane & 1)
+            target[lane] = lanes[lane];
+}
+
+#undef _mm512_maskz_loadu_ps
+#undef _mm512_mask_storeu_ps
+#define _mm512_maskz_loadu_ps masked_load
+#define _mm512_mask_storeu_ps masked_store
