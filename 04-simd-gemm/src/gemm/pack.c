@@ -28,6 +28,8 @@ static void copy_rows(gr_matrix source, int64_t depth, int64_t count, int64_t wi
         copy_rows_of_width(source, depth, count, 8, panels);
     else if (width == 16)
         copy_rows_of_width(source, depth, count, 16, panels);
+    else if (width == 48)
+        copy_rows_of_width(source, depth, count, 48, panels);
     else
         copy_rows_of_width(source, depth, count, width, panels);
 }
