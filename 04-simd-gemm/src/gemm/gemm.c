@@ -20,6 +20,7 @@ typedef struct gemm_plan {
     bool transposed; // `gemm` is the transpose of what the caller asked for
     gr_gemm_method *method;
     const gr_gemm_kernel *kernel;
+    int64_t height, width; // a thread's part of C is made of whole tiles of this size
     atomic_bool failed;
 } gemm_plan;
 
@@ -61,6 +62,8 @@ static bool suits_dots(const gr_gemm *g, const gr_gemm_kernel *kernel) {
 }
 
 static void choose_method(const gr_gemm *g, gemm_plan *plan) {
+    plan->height = plan->kernel->tile_rows;
+    plan->width = plan->kernel->tile_columns;
     bool few_rows = is_skinny(g->m, g->n, g->k, g->b);
     bool few_columns = is_skinny(g->n, g->m, g->k, gr_matrix_transposed(g->a));
     if (few_rows || few_columns) {
@@ -69,6 +72,8 @@ static void choose_method(const gr_gemm *g, gemm_plan *plan) {
     } else if (suits_dots(g, plan->kernel)) {
         plan->method = gr_gemm_dots;
         plan->transposed = g->n < g->m;
+        plan->height = DOT_ROWS;
+        plan->width = plan->kernel->lanes;
     } else if (g->m <= GR_FEW_ROWS && g->b.column_stride == 1 && g->c.column_stride == 1 &&
                g->k * g->n > GR_L2_FLOATS) {
         plan->method = gr_gemm_shallow;
@@ -82,7 +87,7 @@ static void choose_method(const gr_gemm *g, gemm_plan *plan) {
 // Threads take the cells of a grid over C, and share nothing. Returns the number of the grid's
 // rows that leaves the busiest thread with the least to do.
 static int choose_grid_rows(const gemm_plan *plan, int threads) {
-    int64_t height = plan->kernel->tile_rows, width = plan->kernel->tile_columns;
+    int64_t height = plan->height, width = plan->width;
     int best = 1;
     double least = INFINITY;
     for (int grid_rows = 1; grid_rows <= threads && plan->gemm.m > height; grid_rows++) {
@@ -123,9 +128,8 @@ static void multiply_cell(void *context, int thread, int threads) {
     grid_cell cell = {plan, {0, part.m}, {0, part.n}};
     if (threads > 1) {
         int grid_rows = choose_grid_rows(plan, threads);
-        cell.rows = gr_share(part.m, plan->kernel->tile_rows, thread % grid_rows, grid_rows);
-        cell.columns =
-            gr_share(part.n, plan->kernel->tile_columns, thread / grid_rows, threads / grid_rows);
+        cell.rows = gr_share(part.m, plan->height, thread % grid_rows, grid_rows);
+        cell.columns = gr_share(part.n, plan->width, thread / grid_rows, threads / grid_rows);
     }
     part.m = cell.rows.end - cell.rows.begin;
     part.n = cell.columns.end - cell.columns.begin;
