@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum { FEWEST_SAMPLES = 4, MOST_SAMPLES = 64 };
-static const double sure = 2.33; // standard deviations: one chance in a hundred
+static const double least_kept = 7.5; // samples' worth of pairs
+static const double sure = 2.33;      // standard deviations: one chance in a hundred
 // The cores' distance takes a few values that lie far apart, so less of its difference counts.
 static const double weight_of_sharing = 0.2;
 
@@ -45,7 +46,9 @@ gr_shift gr_compare_samples(const gr_record *then, const gr_record *now, double 
         pairs[i] =
             pair_up(&then->samples[i / m * then->count / n], &now->samples[i % m * now->count / m]);
     qsort(pairs, n * m, sizeof *pairs, by_unlikeness);
-    size_t count = n * m / 4;
+    // A quarter of the pairs, but never those of only a few samples, which may all have been lucky.
+    size_t count =
+        (size_t)((double)(n * m) * fmin(fmax(0.25, least_kept / fmin((double)n, (double)m)), 1));
     while (count < n * m && pairs[count].unlikeness == pairs[count - 1].unlikeness)
         count++;
     qsort(pairs, count, sizeof *pairs, by_ratio);

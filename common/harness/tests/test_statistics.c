@@ -60,11 +60,24 @@ static void a_few_scattered_samples_prove_nothing(void **state) {
     assert_false(gr_compare_samples(&then, &now, 0.1).known);
 }
 
+// Three old samples share the new ones' reference, and happen to be the quickest of the ten.
+static void three_lucky_samples_are_no_baseline(void **state) {
+    (void)state;
+    gr_sample old[10], new[20];
+    for (int i = 0; i < 10; i++)
+        old[i] = i < 3 ? (gr_sample){0.77, 1, 0} : (gr_sample){1.1, 1.1, 0};
+    for (int i = 0; i < 20; i++)
+        new[i] = (gr_sample){1, 1, 0};
+    gr_record then = {.samples = old, .count = 10}, now = {.samples = new, .count = 20};
+    assert_false(gr_compare_samples(&then, &now, 0.1).slower);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_and_a_slower_clock_raise_no_alarm),
         cmocka_unit_test(a_fifth_more_is_caught_through_the_noise),
         cmocka_unit_test(a_few_scattered_samples_prove_nothing),
+        cmocka_unit_test(three_lucky_samples_are_no_baseline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
