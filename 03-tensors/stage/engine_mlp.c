@@ -32,12 +32,13 @@ static bool step(gr_trainer *trainer, const gr_batch *batch, float *loss, gr_err
     mlp_trainer *self = (mlp_trainer *)trainer;
     gr_scope scope = gr_scope_begin(self->context);
     gr_tensor *labels = gr_from(self->context, GR_I32, GR_SHAPE(batch->rows), batch->labels);
-    gr_tensor *mean_loss = gr_cross_entropy(forward(self, batch), labels);
+    gr_tensor *mean_loss = gr_keep(gr_cross_entropy(forward(self, batch), labels));
     gr_module_zero_grad(self->model);
     gr_backward(mean_loss);
+    gr_scope_end(scope); // a back end that fuses need not store what nobody holds
     gr_optimizer_step(self->optimizer);
     *loss = (float)gr_item(mean_loss);
-    gr_scope_end(scope);
+    gr_release(mean_loss);
     return gr_engine_check(self->context, error);
 }
 
