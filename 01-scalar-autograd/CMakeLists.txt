@@ -13,3 +13,5 @@ gradus_test(derivatives)
 gradus_test(dot)
 gradus_test(stage LINK gradus_01_stage)
 gradus_test(tape)
+
+gradus_exercises()

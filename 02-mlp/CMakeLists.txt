@@ -14,3 +14,5 @@ gradus_test(pytorch LINK gradus_fixture)
 gradus_test(mlp)
 gradus_test(stage LINK gradus_02_stage)
 gradus_test(training)
+
+gradus_exercises()

@@ -115,3 +115,5 @@ gradus_test(corpus SOURCES examples/corpus.c)
 
 include(tests/Tests.cmake)
 include(tests/Files.cmake)
+
+gradus_exercises()

@@ -74,18 +74,9 @@ gradus_chapter(
 target_include_directories(gradus_04 PUBLIC kernels)
 
 # The ladder is for learning and measuring, so it is part of the stage and not of the library.
+gradus_rung_files(rungs src/ladder/rungs.h src/ladder/*.c)
 gradus_stage(gr_simd_gemm_stage
-    SOURCES
-        src/ladder/cache_blocking.c
-        src/ladder/ladder.c
-        src/ladder/loop_order.c
-        src/ladder/naive.c
-        src/ladder/packing.c
-        src/ladder/simd.c
-        src/ladder/threads.c
-        src/ladder/tuned.c
-        stage/openblas.c
-        stage/stage.c
+    SOURCES src/ladder/ladder.c ${rungs} stage/openblas.c stage/stage.c
     LINK gradus_03_stage ${CMAKE_DL_LIBS}
 )
 gradus_stage_test()
@@ -115,3 +106,5 @@ include(tests/Cpu.cmake)
 include(tests/Kernels.cmake)
 
 gradus_device_tests(cpu SUITES pytorch gpt checkpoint) # Cpu.cmake runs the conformance suite
+
+gradus_exercises(LINK gradus_04_stage)

@@ -43,12 +43,9 @@ target_include_directories(gradus_05 PUBLIC kernels)
 add_dependencies(gradus_05 gpusim) # opened at run time, never linked
 
 # The ladders are for learning and measuring, so they are not part of the library.
+gradus_rung_files(rungs src/ladder/gemm_rungs.h kernels/gemm/*.cu)
 gradus_embed_kernels(ladder_ptx
-    kernels/gemm/naive.cu
-    kernels/gemm/coalesced.cu
-    kernels/gemm/shared_tiles.cu
-    kernels/gemm/register_tiles.cu
-    kernels/gemm/vector_loads.cu
+    ${rungs}
     kernels/reduce_ladder/atomics.cu
     kernels/reduce_ladder/shared_tree.cu
     kernels/reduce_ladder/warp_shuffles.cu
@@ -79,3 +76,5 @@ endif()
 gradus_test(ladder_counters LINK gradus_05_ladders gpusim_core)
 
 gradus_slow_tests(conformance_gpusim gpt_gpusim example_train)
+
+gradus_exercises(LINK gradus_05_stage)

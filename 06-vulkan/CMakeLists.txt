@@ -58,10 +58,9 @@ gradus_embed_shaders(counting_spirv tests/subgroup_size.comp)
 gradus_vulkan_test(subgroup_size COMMAND test_06_subgroup_size SOURCES ${counting_spirv})
 
 # The ladders are for learning and measuring, so they are not part of the library.
+gradus_rung_files(rungs src/ladder/vulkan_gemm_rungs.h kernels/gemm/*.comp)
 gradus_embed_shaders(ladder_spirv
-    kernels/gemm/naive.comp
-    kernels/gemm/shared_tiles.comp
-    kernels/gemm/double_buffered.comp
+    ${rungs}
     kernels/reduce_ladder/serial_sums.comp
     kernels/reduce_ladder/shared_tree.comp
     kernels/reduce_ladder/subgroups.comp
@@ -83,3 +82,5 @@ if(TARGET test_06_product)
     gradus_command_test(product_vulkan HARDWARE COMMAND test_06_product vulkan:0
         ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
 endif()
+
+gradus_exercises(LINK gradus_06_stage)

@@ -67,3 +67,5 @@ if(wanted)
         include(tests/${half}.cmake)
     endforeach()
 endif()
+
+gradus_exercises(LINK gradus_07_stage)

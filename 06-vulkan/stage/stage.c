@@ -16,7 +16,7 @@ static bool describe_gemm_rung(const char *device, int index, gr_rung_info *info
         return false;
     const gr_vulkan_gemm_rung *rung = &gr_vulkan_gemm_ladder[index];
     *info = (gr_rung_info){.name = rung->name,
-                           .largest_size = rung->shader ? LARGEST_SIZE : LARGEST_TOP_SIZE};
+                           .largest_size = rung->tiles.shader ? LARGEST_SIZE : LARGEST_TOP_SIZE};
     return true;
 }
 

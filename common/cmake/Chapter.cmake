@@ -101,3 +101,13 @@ function(gradus_embed list symbol file)
         DEPENDS "${file}" "${GRADUS_ROOT}/common/cmake/Embed.cmake" VERBATIM)
     set(${list} ${${list}} "${source}" PARENT_SCOPE)
 endfunction()
+
+# gradus_rung_files(<output variable> <list> <pattern>) gives the pattern once for each RUNG line of
+# a ladder's list, with the line's second argument in place of the *.
+function(gradus_rung_files output list pattern)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${list}")
+    file(STRINGS "${list}" rungs REGEX "^ *RUNG\\(")
+    string(REPLACE "*" "\\1" replacement "${pattern}")
+    list(TRANSFORM rungs REPLACE "^[^,]*, *([A-Za-z0-9_]+).*$" "${replacement}")
+    set(${output} ${rungs} PARENT_SCOPE)
+endfunction()

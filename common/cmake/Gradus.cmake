@@ -14,7 +14,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/Programs.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/GpuCheck.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Library.cmake")
 
-foreach(part base data harness peers scripts)
+foreach(part base data harness exercises peers scripts)
     add_subdirectory("${GRADUS_ROOT}/common/${part}" "${GRADUS_TOP_BINARY_DIR}/common/${part}")
 endforeach()
 

@@ -4,13 +4,9 @@
 #include "gemm/parts.h"
 
 const gr_cpu_rung gr_cpu_ladder[] = {
-    {{.name = "naive", .largest_size = 512}, gr_rung_naive},
-    {{.name = "loop-order", .largest_size = 1024}, gr_rung_loop_order},
-    {{.name = "cache-blocking", .largest_size = 1024}, gr_rung_cache_blocking},
-    {{.name = "simd", .largest_size = 2048}, gr_rung_simd},
-    {{.name = "packing", .largest_size = 2048}, gr_rung_packing},
-    {{.name = "threads", .largest_size = 4096}, gr_rung_threads},
-    {{.name = "tuned", .largest_size = 4096}, gr_rung_tuned},
+#define RUNG(text, function, size) {{.name = (text), .largest_size = (size)}, gr_rung_##function},
+#include "ladder/rungs.h"
+#undef RUNG
 };
 const int gr_cpu_ladder_length = sizeof gr_cpu_ladder / sizeof gr_cpu_ladder[0];
 

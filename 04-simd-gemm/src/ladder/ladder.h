@@ -12,8 +12,9 @@ typedef struct gr_cpu_rung {
 extern const gr_cpu_rung gr_cpu_ladder[];
 extern const int gr_cpu_ladder_length;
 
-gr_host_gemm gr_rung_naive, gr_rung_loop_order, gr_rung_cache_blocking, gr_rung_simd,
-    gr_rung_packing, gr_rung_threads, gr_rung_tuned;
+#define RUNG(text, function, size) gr_host_gemm gr_rung_##function;
+#include "ladder/rungs.h"
+#undef RUNG
 
 // Every rung starts with C = beta·C, and then adds products to it. Returns whether there are any.
 bool gr_rung_begin(const gr_gemm_problem *g);

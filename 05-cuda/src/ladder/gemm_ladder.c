@@ -3,17 +3,15 @@
 
 #include "gemm/tiles.h"
 
-extern const unsigned char gr_ptx_gemm_naive[], gr_ptx_gemm_coalesced[], gr_ptx_gemm_shared_tiles[],
-    gr_ptx_gemm_register_tiles[], gr_ptx_gemm_vector_loads[];
-
-#define KERNEL(name) .kernel = {gr_ptx_gemm_##name, "gemm_" #name}
+#define RUNG(text, file, side, x, y) extern const unsigned char gr_ptx_gemm_##file[];
+#include "ladder/gemm_rungs.h"
+#undef RUNG
 
 const gr_cuda_gemm_rung gr_cuda_gemm_ladder[] = {
-    {"naive", KERNEL(naive), GR_NAIVE_SIDE, {GR_NAIVE_SIDE, GR_NAIVE_SIDE}},
-    {"coalesced", KERNEL(coalesced), GR_NAIVE_SIDE, {GR_NAIVE_SIDE, GR_NAIVE_SIDE}},
-    {"shared-tiles", KERNEL(shared_tiles), GR_SHARED_SIDE, {GR_SHARED_SIDE, GR_SHARED_SIDE}},
-    {"register-tiles", KERNEL(register_tiles), GR_REGISTER_SIDE, {GR_REGISTER_THREADS}},
-    {"vector-loads", KERNEL(vector_loads), GR_REGISTER_SIDE, {GR_REGISTER_THREADS}},
+#define RUNG(text, file, side, x, y) \
+    {text, .kernel = {gr_ptx_gemm_##file, "gemm_" #file}, side, {x, y}},
+#include "ladder/gemm_rungs.h"
+#undef RUNG
     {"warp-tiles", .path = GR_CUDA_LARGE_TILES},
     {"tuned", .path = GR_CUDA_BEST_PATH}, // the same, or smaller tiles, or the skinny kernels
 };

@@ -1,16 +1,16 @@
 // The rungs, and their dispatches.
 #include "ladder/vulkan_gemm_ladder.h"
 
-GR_VULKAN_SHADER(gemm_naive);
-GR_VULKAN_SHADER(gemm_shared_tiles);
-GR_VULKAN_SHADER(gemm_double_buffered);
+#define RUNG(text, file, rows, columns) GR_VULKAN_SHADER(gemm_##file);
+#include "ladder/vulkan_gemm_rungs.h"
+#undef RUNG
 
-enum { SIDE = 16 };
+enum { THREADS = 256 };
 
 const gr_vulkan_gemm_rung gr_vulkan_gemm_ladder[] = {
-    {"naive", .shader = &gemm_naive},
-    {"shared-tiles", .shader = &gemm_shared_tiles},
-    {"double-buffered", .shader = &gemm_double_buffered},
+#define RUNG(text, file, rows, columns) {text, .tiles = {&gemm_##file, rows, columns, {0}}},
+#include "ladder/vulkan_gemm_rungs.h"
+#undef RUNG
     {"register-tiles", .path = GR_VULKAN_LARGE_TILES},
     {"tuned", .path = GR_VULKAN_BEST_PATH}, // the same, or smaller tiles, or the skinny shader
 };
@@ -38,11 +38,9 @@ bool gr_vulkan_run_gemm_rung(gr_vulkan_device *device, const gr_vulkan_gemm_rung
     gr_vulkan_product product;
     if (!gr_vulkan_dense_product(problem, &product, error))
         return false;
-    if (!rung->shader)
+    if (!rung->tiles.shader)
         return gr_vulkan_multiply(device, product, rung->path, error);
-    if (device->most_threads < (int64_t)SIDE * SIDE)
-        return gr_fail(error, GR_UNSUPPORTED, "the rung needs %d threads in a workgroup",
-                       SIDE * SIDE);
-    return gr_vulkan_run_gemm(device, &(gr_vulkan_gemm_shader){rung->shader, SIDE, SIDE, {0}},
-                              product, error);
+    if (device->most_threads < THREADS)
+        return gr_fail(error, GR_UNSUPPORTED, "the rung needs %d threads in a workgroup", THREADS);
+    return gr_vulkan_run_gemm(device, &rung->tiles, product, error);
 }

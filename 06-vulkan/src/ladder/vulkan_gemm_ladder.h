@@ -5,8 +5,8 @@
 
 typedef struct gr_vulkan_gemm_rung {
     const char *name;
-    const gr_vulkan_shader *shader; // below the top: one shader, on tiles of 16 × 16
-    gr_vulkan_path path;            // at the top
+    gr_vulkan_gemm_shader tiles; // below the top
+    gr_vulkan_path path;         // at the top
 } gr_vulkan_gemm_rung;
 
 extern const gr_vulkan_gemm_rung gr_vulkan_gemm_ladder[];

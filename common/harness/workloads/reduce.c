@@ -108,8 +108,7 @@ static bool offered(const gr_stage *stage) {
     return stage->reduce_rung && stage->start_reduce;
 }
 
-// Whole numbers at each alignment, and then fractions.
-static bool test_count(const gr_target *target, int rung, int64_t count, gr_error *error) {
+bool gr_check_sum(const gr_target *target, int rung, int64_t count, gr_error *error) {
     for (int i = 0; i <= FLOATS_IN_VECTOR; i++) {
         trial t = {count, i % FLOATS_IN_VECTOR, i == FLOATS_IN_VECTOR};
         double max_error = 0;
@@ -126,7 +125,7 @@ static bool test(const gr_target *target, gr_error *error) {
     for (int rung = 0; target->stage->reduce_rung(target->device.name, rung, &info); rung++)
         for (size_t i = 0; i < sizeof AWKWARD_COUNTS / sizeof AWKWARD_COUNTS[0]; i++)
             if (affordable(target, AWKWARD_COUNTS[i]) &&
-                !test_count(target, rung, AWKWARD_COUNTS[i], error))
+                !gr_check_sum(target, rung, AWKWARD_COUNTS[i], error))
                 return false;
     return true;
 }
