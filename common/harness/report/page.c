@@ -15,7 +15,7 @@ static const char head[] =
     "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src "
     "'unsafe-inline'\">\n"
     "<title>Gradus benchmarks</title>\n<style>\n"
-    "body{font:15px/1.45 system-ui,sans-serif;max-width:62em;margin:2em auto;padding:0 "
+    "body{font:15px/1.45 system-ui,sans-serif;max-width:78em;margin:2em auto;padding:0 "
     "1em;color:#222;background:#fff}\n"
     "h2{margin-top:1.8em;border-bottom:1px solid #ccc}h3{font-size:1em;margin:1.4em 0 .3em}\n"
     "table{border-collapse:collapse;display:block;overflow-x:auto;font-variant-numeric:tabular-"
@@ -254,6 +254,15 @@ static void write_ladders(FILE *out, const gr_results *results, int count) {
 
 // ---- Errors
 
+// The first by name that comes after `last`, or NULL.
+static const char *next_chapter(const gr_results *results, const char *last) {
+    const char *next = NULL;
+    GR_EACH_RECORD (record, results)
+        if (strcmp(record->chapter, last) > 0 && (!next || strcmp(record->chapter, next) < 0))
+            next = record->chapter;
+    return next;
+}
+
 static void write_errors(FILE *out, const gr_results *results, int count) {
     static const char *const workloads[] = {"gradient", "gemm",  "reduce",
                                             "mlp",      "chain", "transformer"};
@@ -264,22 +273,24 @@ static void write_errors(FILE *out, const gr_results *results, int count) {
     for (int i = 0; i < WORKLOADS; i++)
         fprintf(out, "<th>%s", workloads[i]);
     for (const gr_results *r = results; r < results + count; r++)
-        GR_EACH_RECORD (place, r) {
-            if (!is_first(r, place, same_place) || strcmp(place->workload, "ceiling") == 0)
-                continue;
-            gr_write_html(out, "\n<tr><td>% <small>%</small><td>%", place->chapter,
-                          count > 1 ? gr_source_of(r) : "", place->device);
-            for (int i = 0; i < WORKLOADS; i++) {
-                double largest = -1;
-                GR_EACH_RECORD (record, r)
-                    if (same_place(record, place) && strcmp(record->workload, workloads[i]) == 0 &&
-                        !record->yardstick)
-                        largest = fmax(largest, record->max_error);
-                fputs("<td>", out);
-                if (largest >= 0)
-                    fprintf(out, "%.1e", largest);
+        for (const char *chapter = next_chapter(r, ""); chapter; chapter = next_chapter(r, chapter))
+            GR_EACH_RECORD (place, r) {
+                if (strcmp(place->chapter, chapter) != 0 || !is_first(r, place, same_place) ||
+                    strcmp(place->workload, "ceiling") == 0)
+                    continue;
+                gr_write_html(out, "\n<tr><td>% <small>%</small><td>%", place->chapter,
+                              count > 1 ? gr_source_of(r) : "", place->device);
+                for (int i = 0; i < WORKLOADS; i++) {
+                    double largest = -1;
+                    GR_EACH_RECORD (record, r)
+                        if (same_place(record, place) &&
+                            strcmp(record->workload, workloads[i]) == 0 && !record->yardstick)
+                            largest = fmax(largest, record->max_error);
+                    fputs("<td>", out);
+                    if (largest >= 0)
+                        fprintf(out, "%.1e", largest);
+                }
             }
-        }
     fputs("\n</table>\n", out);
 }
 
