@@ -13,6 +13,8 @@ gradus_stage_test(DEVICE cpu ENVIRONMENT "${cache}")
 
 gradus_program(08-explain SOURCES examples/explain.c)
 gradus_program(08-steps SOURCES examples/steps.c)
+gradus_program(08-tour SOURCES examples/tour.c)
+gradus_command_test(example_tour COMMAND 08-tour ENVIRONMENT "${cache}")
 gradus_command_test(example_explain COMMAND 08-explain softmax groups)
 gradus_command_test(example_steps COMMAND 08-steps tiny fused:cpu replay ENVIRONMENT "${cache}")
 

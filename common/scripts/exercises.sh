@@ -95,7 +95,7 @@ copy_learner_folders() {
 
 # Sets `draft` to a new folder in `work_dir`, which goes when the script ends.
 make_draft() {
-    mkdir -p -- "$work_dir" 2>/dev/null && draft=$(mktemp -d "$work_dir/.draft.XXXXXX" 2>/dev/null) ||
+    draft=$({ mkdir -p "$work_dir" && mktemp -d "$work_dir/.draft.XXXXXX"; } 2>/dev/null) ||
         fail "cannot write to $work_dir; name a folder of yours with --dir"
     trap 'rm -rf "$draft"' EXIT
 }

@@ -87,15 +87,17 @@ last_words() {
 # run_check check|measure <exercise> succeeds if the program got to its end, and sets `message`.
 run_check() {
     local status=0 settings=detect_leaks=0:handle_abort=1:handle_sigill=1:handle_sigtrap=1
-    # The program stops itself in time. The other limits are for one that has lost its wits.
-    (ulimit -c 0 -f 20000 && cd "$stage" &&
+    # The program stops itself in time, unless the learner has broken that too.
+    (ulimit -c 0 && cd "$stage" &&
         ASAN_OPTIONS=$settings:hard_rss_limit_mb=2048 UBSAN_OPTIONS=print_stacktrace=1 \
-            timeout -s KILL $((time_limit + 10)) "$program" "$1" "$2" "$time_limit" </dev/null &>output ||
-        exit) 2>/dev/null || status=$?
+            timeout -s KILL $((time_limit + 10)) "$program" "$1" "$2" "$time_limit" </dev/null 2>&1 |
+        head -c 20000000 >output) 2>/dev/null || status=$?
     message=''
     ((status != 0)) || [[ $(tail -n 1 "$stage/output") != finished ]] || return 0
     message=$(last_words)
-    if ((status > 128)); then
+    if ((status == 141)); then
+        message+=$'\n'"it printed more than 20 MB"
+    elif ((status > 128)); then
         message+=$'\n'"it was ended by the signal $(kill -l "$status")"
     elif ((status == 0)); then
         message+=$'\n'"it called exit before the check was over"
