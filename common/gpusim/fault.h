@@ -33,6 +33,8 @@ typedef struct sim_fault {
     sim_dim3 block, thread;
     const char *file; // NULL without line information
     int line, ptx_line;
+    const char *kernel_file; // if `file` is a header: the kernel's, and the line that led there
+    int calling_line;
 } sim_fault;
 
 // Records the first fault. Returns false.

@@ -110,6 +110,8 @@ grade() {
     local name needed build_fault=''
     declare -g -A verdict=() reason=() targets=()
     build_checks checked || build_fault=$message
+    # Both long builds belong to the first check, so that the first right answer is not kept waiting.
+    [[ -z ${entry[:timed]:-} || -n $build_fault || -d $stage/timed ]] || build_checks timed || true
     for name in "${chosen[@]}"; do
         needed=${entry[$name:needs]:-} message=$build_fault verdict[$name]=failed
         if [[ -z $build_fault ]] && run_check check "$name"; then

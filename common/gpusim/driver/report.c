@@ -29,6 +29,8 @@ CUresult sim_report_kernel(const sim_kernel *kernel, const sim_fault *fault) {
             kinds[fault->kind].name, kernel->name, block.x, block.y, block.z, thread.x, thread.y,
             thread.z, fault->file ? fault->file : "PTX line", fault->file ? ":" : " ",
             fault->file ? fault->line : fault->ptx_line, fault->detail);
+    if (fault->kernel_file)
+        fprintf(stderr, "  called from %s:%d\n", fault->kernel_file, fault->calling_line);
     return kinds[fault->kind].result;
 }
 

@@ -71,6 +71,18 @@ const char *sim_source_line(const sim_module *module, uint32_t site, int *line) 
     return NULL;
 }
 
+const char *sim_calling_line(const sim_module *module, uint32_t site, int *line) {
+    const sim_location *call = NULL;
+    for (uint32_t at = module->code.items[site].location; at;) {
+        const sim_location *location = &module->locations.items[at];
+        if (!call || location->file != call->file)
+            call = location;
+        at = location->inlined_at;
+    }
+    *line = call ? (int)call->line : 0;
+    return call ? file_path(module, call->file) : NULL;
+}
+
 void sim_describe_site(const sim_kernel *kernel, int site, char *text, size_t size) {
     const sim_module *module = ((const sim_entry *)kernel)->module;
     if (site < 0 || (size_t)site >= module->code.count) {

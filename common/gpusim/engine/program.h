@@ -156,6 +156,9 @@ struct sim_module {
 // The source file of an instruction, or NULL.
 const char *sim_source_line(const sim_module *module, uint32_t site, int *line);
 
+// The file of the function that it was inlined into, or NULL, and its last line on the way there.
+const char *sim_calling_line(const sim_module *module, uint32_t site, int *line);
+
 // Where control can go from `site`: the successor numbered `which`, or SIM_NOWHERE past the last.
 #define SIM_NOWHERE UINT32_MAX
 uint32_t sim_successor(const sim_module *module, uint32_t site, uint32_t which);

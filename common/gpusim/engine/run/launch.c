@@ -24,6 +24,8 @@ bool sim_blame(const sim_warp *warp, uint32_t site) {
     fault->block = warp->block->index;
     fault->thread = sim_thread_index(warp, fault->lane < 0 ? 0 : fault->lane);
     fault->file = sim_source_line(warp->block->module, site, &fault->line);
+    const char *outer = sim_calling_line(warp->block->module, site, &fault->calling_line);
+    fault->kernel_file = outer != fault->file ? outer : NULL;
     fault->ptx_line = warp->code[site].ptx_line;
     return false;
 }
