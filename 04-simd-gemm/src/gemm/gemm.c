@@ -10,17 +10,20 @@
 // Multiply-adds that repay the waking of one more thread.
 static const double WORK_PER_THREAD = 100e3;
 // What it costs, in multiply-adds, to bring in an element of A, and to read or pack one of B.
+// A transposed A is packed too.
 static const double COST_OF_A = 2, COST_OF_B = 6;
 // Likewise to pack an element of a transposed B, and to add up the lanes of a dot product.
 static const double COST_OF_TRANSPOSING = 12, COST_OF_LANES = 64;
 enum { DOT_ROWS = 64 }; // more would not stay in the L2 cache
+// Columns are shared out by cache lines. Tiles of 48 would cut 256 into 144 and 112.
+enum { LINE_FLOATS = 16 };
 
 typedef struct gemm_plan {
     gr_gemm gemm;
     bool transposed; // `gemm` is the transpose of what the caller asked for
     gr_gemm_method *method;
     const gr_gemm_kernel *kernel;
-    int64_t height, width; // a thread's part of C is made of whole tiles of this size
+    int64_t height; // a thread's part of C is a multiple of this high
     atomic_bool failed;
 } gemm_plan;
 
@@ -63,7 +66,6 @@ static bool suits_dots(const gr_gemm *g, const gr_gemm_kernel *kernel) {
 
 static void choose_method(const gr_gemm *g, gemm_plan *plan) {
     plan->height = plan->kernel->tile_rows;
-    plan->width = plan->kernel->tile_columns;
     bool few_rows = is_skinny(g->m, g->n, g->k, g->b);
     bool few_columns = is_skinny(g->n, g->m, g->k, gr_matrix_transposed(g->a));
     if (few_rows || few_columns) {
@@ -73,7 +75,6 @@ static void choose_method(const gr_gemm *g, gemm_plan *plan) {
         plan->method = gr_gemm_dots;
         plan->transposed = g->n < g->m;
         plan->height = DOT_ROWS;
-        plan->width = plan->kernel->lanes;
     } else if (g->m <= GR_FEW_ROWS && g->b.column_stride == 1 && g->c.column_stride == 1 &&
                g->k * g->n > GR_L2_FLOATS) {
         plan->method = gr_gemm_shallow;
@@ -87,15 +88,22 @@ static void choose_method(const gr_gemm *g, gemm_plan *plan) {
 // Threads take the cells of a grid over C, and share nothing. Returns the number of the grid's
 // rows that leaves the busiest thread with the least to do.
 static int choose_grid_rows(const gemm_plan *plan, int threads) {
-    int64_t height = plan->height, width = plan->width;
+    const gr_gemm *g = &plan->gemm;
+    int64_t height = plan->height, lanes = plan->kernel->lanes;
+    double cost_of_a = g->a.column_stride == 1 ? COST_OF_A : COST_OF_B;
     int best = 1;
     double least = INFINITY;
-    for (int grid_rows = 1; grid_rows <= threads && plan->gemm.m > height; grid_rows++) {
+    for (int grid_rows = 1; grid_rows <= threads && g->m > height; grid_rows++) {
         if (threads % grid_rows != 0)
             continue;
-        double rows = (double)(gr_divide_up(plan->gemm.m, height * grid_rows) * height);
-        double columns = (double)(gr_divide_up(plan->gemm.n, width * threads / grid_rows) * width);
-        double cost = rows * columns + COST_OF_A * rows + COST_OF_B * columns;
+        double rows = (double)(gr_divide_up(g->m, height * grid_rows) * height);
+        int64_t width =
+            gr_divide_up(g->n, (int64_t)LINE_FLOATS * threads / grid_rows) * LINE_FLOATS;
+        // A last tile of one vector waits for its loads, and costs about half as much again.
+        if (width % plan->kernel->tile_columns == lanes)
+            width += lanes / 2;
+        double columns = (double)width,
+               cost = rows * columns + cost_of_a * rows + COST_OF_B * columns;
         if (cost < least) {
             least = cost;
             best = grid_rows;
@@ -129,7 +137,7 @@ static void multiply_cell(void *context, int thread, int threads) {
     if (threads > 1) {
         int grid_rows = choose_grid_rows(plan, threads);
         cell.rows = gr_share(part.m, plan->height, thread % grid_rows, grid_rows);
-        cell.columns = gr_share(part.n, plan->width, thread / grid_rows, threads / grid_rows);
+        cell.columns = gr_share(part.n, LINE_FLOATS, thread / grid_rows, threads / grid_rows);
     }
     part.m = cell.rows.end - cell.rows.begin;
     part.n = cell.columns.end - cell.columns.begin;
