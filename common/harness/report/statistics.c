@@ -7,7 +7,8 @@
 
 enum { FEWEST_SAMPLES = 4, MOST_SAMPLES = 64 };
 static const double least_kept = 7.5; // samples' worth of pairs
-static const double sure = 2.33;      // standard deviations: one chance in a hundred
+// Standard deviations: one chance in 4,000, since a run makes over a hundred of these tests.
+static const double sure = 3.5;
 // The cores' distance takes a few values that lie far apart, so less of its difference counts.
 static const double weight_of_sharing = 0.2;
 

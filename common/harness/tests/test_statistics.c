@@ -72,12 +72,26 @@ static void three_lucky_samples_are_no_baseline(void **state) {
     assert_false(gr_compare_samples(&then, &now, 0.1).slower);
 }
 
+// A long benchmark has few samples, and each meets moods that the reference misses. Among a hundred
+// benchmarks, one comes out like this by chance.
+static void one_chance_in_a_hundred_is_no_alarm(void **state) {
+    (void)state;
+    gr_sample old[10], new[20];
+    for (int i = 0; i < 10; i++)
+        old[i] = (gr_sample){1 + 0.05 * i, 1, 0};
+    for (int i = 0; i < 20; i++)
+        new[i] = (gr_sample){1.25 * old[i % 10].seconds, 1, 0};
+    gr_record then = {.samples = old, .count = 10}, now = {.samples = new, .count = 20};
+    assert_false(gr_compare_samples(&then, &now, 0.1).slower);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_and_a_slower_clock_raise_no_alarm),
         cmocka_unit_test(a_fifth_more_is_caught_through_the_noise),
         cmocka_unit_test(a_few_scattered_samples_prove_nothing),
         cmocka_unit_test(three_lucky_samples_are_no_baseline),
+        cmocka_unit_test(one_chance_in_a_hundred_is_no_alarm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
