@@ -1,6 +1,6 @@
 # Tests groups of devices, first through the library and then through `gradus`.
 gradus_example(replicas ARGS cpu cpu ref LINK gradus_data)
-gradus_example(scaling ARGS 1.41 124e6)
+gradus_example(scaling ARGS 1.13 124e6)
 
 set(four GPUSIM_DEVICES=4 "${cache}")
 gradus_test(group ARGS fused:cpu fused:cpu cpu ENVIRONMENT "${cache}" LINK gradus_conformance
