@@ -29,7 +29,7 @@ typedef struct kernels {
 // There are as many chains as keep every unit busy, and still fit in the registers.
 #define DEFINE_KERNELS(name, attributes, LANES, CHAINS)                                           \
     typedef float name##_vector __attribute__((vector_size(4 * (LANES))));                        \
-    attributes static double name##_count_up(float one) {                                         \
+    __attribute__((attributes)) static double name##_count_up(float one) {                        \
         name##_vector factor = one + (name##_vector){0}, sums[CHAINS];                            \
         for (int chain = 0; chain < (CHAINS); chain++)                                            \
             sums[chain] = factor * (float)chain;                                                  \
@@ -42,7 +42,7 @@ typedef struct kernels {
             (LANES) * (sums[chain][(LANES)-1] - (float)chain);                                    \
         return total;                                                                             \
     }                                                                                             \
-    attributes static double name##_add_up(const float *values, int64_t count) {                  \
+    __attribute__((attributes)) static double name##_add_up(const float *values, int64_t count) { \
         const name##_vector *vectors = (const name##_vector *)values;                             \
         name##_vector sums[STREAMS] = {0};                                                        \
         int64_t length = count / (LANES) / STREAMS;                                               \
@@ -59,8 +59,8 @@ typedef struct kernels {
 
 #ifdef __x86_64__
 DEFINE_KERNELS(plain, , 4, 12)
-DEFINE_KERNELS(avx2, __attribute__((target("avx2,fma"))), 8, 12)
-DEFINE_KERNELS(avx512, __attribute__((target("avx512f"))), 16, 24)
+DEFINE_KERNELS(avx2, target("avx2,fma"), 8, 12)
+DEFINE_KERNELS(avx512, target("avx512f"), 16, 24)
 
 static const kernels *widest(void) {
     return __builtin_cpu_supports("avx512f")                                 ? &avx512

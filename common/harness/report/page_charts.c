@@ -27,13 +27,14 @@ static const gr_record *best_above(const gr_results *results, const char *worklo
     return best;
 }
 
-#define EACH_BEST(record, results, workload, device)                                 \
-    for (const gr_record *record = best_above(results, workload, device, 0); record; \
-         record = best_above(results, workload, device, record->size))
+#define EACH_BEST(record, results, workload, device)                                     \
+    for (const gr_record *(record) = best_above(results, workload, device, 0); (record); \
+         (record) = best_above(results, workload, device, (record)->size))
 
 // One record stands for each device that has such a ladder.
 static bool stands_for_device(const gr_results *results, const gr_record *record) {
-    return record == best_above(results, "gemm", record->device, 0);
+    const gr_record *first = best_above(results, "gemm", record->device, 0);
+    return first && record == first;
 }
 
 // ---- The CPU against the GPU

@@ -86,10 +86,10 @@ static gr_record *record_for(gr_results *results, const json_t *entry) {
 
 static double seconds_of(const json_t *entry) {
     static const char *const units[] = {"s", "ms", "us", "ns"};
-    double seconds = number_at(entry, "real_time");
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++, seconds /= 1000)
+    static const double per_second[] = {1, 1e3, 1e6, 1e9};
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (strcmp(text_at(entry, "time_unit"), units[i]) == 0)
-            return seconds;
+            return number_at(entry, "real_time") / per_second[i];
     return 0;
 }
 

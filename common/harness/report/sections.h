@@ -13,9 +13,9 @@ void gr_write_html(FILE *out, const char *html, ...);
 // "this run", or the file's name.
 const char *gr_source_of(const gr_results *results);
 
-#define GR_EACH_RECORD(record, results)                \
-    for (const gr_record *record = (results)->records; \
-         record < (results)->records + (results)->count; record++)
+#define GR_EACH_RECORD(record, results)                  \
+    for (const gr_record *(record) = (results)->records; \
+         (record) < (results)->records + (results)->count; (record)++)
 
 // ---- page_charts.c. Each takes the results of `count` machines.
 
