@@ -14,6 +14,8 @@ void gr_set_thread_count(int count);
 typedef void gr_thread_work(void *context, int thread, int threads);
 void gr_parallel(int threads, gr_thread_work *work, void *context);
 
+enum { GR_LINE_FLOATS = 16 }; // a cache line, which two threads had better not both write
+
 // The items from `begin` up to, but without, `end`.
 typedef struct gr_range {
     int64_t begin, end;

@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-enum { CACHE_LINE_FLOATS = 16, STEPS_PER_RUN = 64 };
+enum { STEPS_PER_RUN = 64 };
 
 typedef struct indexed_plan {
     const gr_instruction *work;
@@ -83,7 +83,7 @@ static void gather_share(void *context, int thread, int threads) {
 static void scatter_share(void *context, int thread, int threads) {
     indexed_plan *plan = context;
     gr_map_kernel *add = plan->kernels->map[GR_F32][GR_MAP_ADD];
-    gr_range share = gr_share(plan->length, CACHE_LINE_FLOATS, thread, threads);
+    gr_range share = gr_share(plan->length, GR_LINE_FLOATS, thread, threads);
     int64_t position[GR_MAX_RANK] = {0};
     do {
         float *totals = look_up(plan, position), *terms = plain_run(plan, position);

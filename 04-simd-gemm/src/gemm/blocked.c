@@ -3,7 +3,6 @@
 #include "gemm/parts.h"
 
 enum {
-    LINE_FLOATS = 16,       // a cache line
     SMALL_FLOATS = 8 << 10, // an operand that spans no more stays in L1 however it is laid out
     SHALLOW_DEPTH = 16,
 };
@@ -92,7 +91,7 @@ static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const
     int64_t slice = fetched ? 0 : gr_divide_up(block->depth * kernel->tile_columns, block->columns);
 
     for (int64_t j = 0, panel = 0; j < block->columns; j += kernel->tile_columns, panel++) {
-        for (; fetched < gr_smaller((panel + 1) * slice, block->depth); fetched += LINE_FLOATS)
+        for (; fetched < gr_smaller((panel + 1) * slice, block->depth); fetched += GR_LINE_FLOATS)
             for (int64_t i = 0; i < next_rows; i++)
                 __builtin_prefetch(a.data + (tile.rows + i) * a.row_stride + fetched);
         tile.columns = gr_smaller(kernel->tile_columns, block->columns - j);

@@ -15,8 +15,6 @@ static const double COST_OF_A = 2, COST_OF_B = 6;
 // Likewise to pack an element of a transposed B, and to add up the lanes of a dot product.
 static const double COST_OF_TRANSPOSING = 12, COST_OF_LANES = 64;
 enum { DOT_ROWS = 64 }; // more would not stay in the L2 cache
-// Columns are shared out by cache lines. Tiles of 48 would cut 256 into 144 and 112.
-enum { LINE_FLOATS = 16 };
 
 typedef struct gemm_plan {
     gr_gemm gemm;
@@ -98,12 +96,12 @@ static int choose_grid_rows(const gemm_plan *plan, int threads) {
             continue;
         double rows = (double)(gr_divide_up(g->m, height * grid_rows) * height);
         int64_t width =
-            gr_divide_up(g->n, (int64_t)LINE_FLOATS * threads / grid_rows) * LINE_FLOATS;
+            gr_divide_up(g->n, (int64_t)GR_LINE_FLOATS * threads / grid_rows) * GR_LINE_FLOATS;
         // A last tile of one vector waits for its loads, and costs about half as much again.
         if (width % plan->kernel->tile_columns == lanes)
             width += lanes / 2;
-        double columns = (double)width,
-               cost = rows * columns + cost_of_a * rows + COST_OF_B * columns;
+        double columns = (double)width;
+        double cost = rows * columns + cost_of_a * rows + COST_OF_B * columns;
         if (cost < least) {
             least = cost;
             best = grid_rows;
@@ -137,7 +135,8 @@ static void multiply_cell(void *context, int thread, int threads) {
     if (threads > 1) {
         int grid_rows = choose_grid_rows(plan, threads);
         cell.rows = gr_share(part.m, plan->height, thread % grid_rows, grid_rows);
-        cell.columns = gr_share(part.n, LINE_FLOATS, thread / grid_rows, threads / grid_rows);
+        // Columns are shared out by cache lines. Tiles of 48 would cut 256 into 144 and 112.
+        cell.columns = gr_share(part.n, GR_LINE_FLOATS, thread / grid_rows, threads / grid_rows);
     }
     part.m = cell.rows.end - cell.rows.begin;
     part.n = cell.columns.end - cell.columns.begin;
