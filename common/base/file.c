@@ -44,21 +44,49 @@ static bool is_same_file(FILE *stream, const struct stat *file) {
            other.st_ino == file->st_ino;
 }
 
-static int open_temporary(gr_output *out) {
-    if (!path_beside(out->target, "", out->path) || !follow_links(out->target))
-        return -1;
+typedef struct descriptor_path {
+    char text[32];
+} descriptor_path;
+
+static descriptor_path path_of(int file) {
+    descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", file);
+    return path;
+}
+
+// Finds a free name beside the target, for the file `nameless` or, if that is −1, for a new one.
+// Returns the file, or −1.
+static int name_temporary(gr_output *out, int nameless) {
     for (unsigned attempt = 0;; attempt++) {
         char name[64];
         snprintf(name, sizeof name, ".gradus-%ld-%u.tmp", (long)getpid(), attempt);
         if (!path_beside(out->temporary, out->target, name))
             return -1;
-        int file = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int file = nameless;
+        if (nameless < 0)
+            file = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        else if (linkat(AT_FDCWD, path_of(file).text, AT_FDCWD, out->temporary, AT_SYMLINK_FOLLOW))
+            file = -1;
         if (file >= 0)
             return file;
         out->temporary[0] = '\0';
         if (errno != EEXIST)
             return -1;
     }
+}
+
+// Where it can, the file has no name until it is whole, so a killed process leaves nothing behind.
+static int open_temporary(gr_output *out) {
+    char folder[PATH_MAX];
+    if (!path_beside(out->target, "", out->path) || !follow_links(out->target) ||
+        !path_beside(folder, out->target, "."))
+        return -1;
+    int file = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if (file >= 0 && access(path_of(file).text, F_OK) == 0)
+        return file;
+    if (file >= 0)
+        close(file);
+    return name_temporary(out, -1);
 }
 
 // Returns the descriptor to write to, or -1 with the cause in errno.
@@ -113,9 +141,15 @@ static void sync_folder_of(const char *path) {
 }
 
 bool gr_output_commit(gr_output *out, gr_error *error) {
-    bool replacing = out->temporary[0] != '\0';
+    bool replacing = out->target[0] != '\0';
     FILE *stream = out->stream;
-    if (fflush(stream) != 0 || ferror(stream) || (replacing && fsync(fileno(stream)) != 0))
+    // errno may have changed since a write failed. One more write brings the cause back.
+    if (replacing && ferror(stream)) {
+        errno = 0;
+        fputc(0, stream);
+    }
+    if (fflush(stream) != 0 || ferror(stream) || (replacing && fsync(fileno(stream)) != 0) ||
+        (replacing && !out->temporary[0] && name_temporary(out, fileno(stream)) < 0))
         return fail_to_write(out, out->path, error);
     out->stream = NULL;
     if (fclose(stream) != 0 || (replacing && rename(out->temporary, out->target) != 0))

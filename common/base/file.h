@@ -9,8 +9,8 @@
 typedef struct gr_output {
     FILE *stream;             // write here; a failed write is reported by the commit
     char path[PATH_MAX];      // as the caller gave it, for messages
-    char target[PATH_MAX];    // the path with its symbolic links followed
-    char temporary[PATH_MAX]; // empty if the stream writes to the target directly
+    char target[PATH_MAX];    // the path with its links followed; empty if written directly
+    char temporary[PATH_MAX]; // empty while the new file has no name
 } gr_output;
 
 // Opens a temporary file beside `path`, or beside the file that it links to. What a rename cannot
