@@ -30,7 +30,7 @@ gr_cuda_recording *gr_cuda_record(gr_cuda_device *device, bool (*work)(void *, g
         done = work(context, error);
         gr_pool_swap(pool, &recording->scratch);
         done = GR_CUDA_CALL(api, error, cuStreamEndCapture, device->stream, &graph) && done &&
-               GR_CUDA_CALL(api, error, cuGraphInstantiateWithFlags, &recording->graph, graph, 0);
+               GR_CUDA_MAKE(api, error, cuGraphInstantiateWithFlags, &recording->graph, graph, 0);
     }
     if (graph)
         api->cuGraphDestroy(graph);

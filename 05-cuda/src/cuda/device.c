@@ -70,9 +70,9 @@ static bool describe(gr_cuda_device *device, gr_error *error) {
 // The primary context is the one that the process's other CUDA libraries use too.
 static bool start(gr_cuda_device *device, gr_error *error) {
     const gr_cuda_api *api = device->api;
-    return GR_CUDA_CALL(api, error, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
+    return GR_CUDA_MAKE(api, error, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
            gr_cuda_enter(device, error) &&
-           GR_CUDA_CALL(api, error, cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING) &&
+           GR_CUDA_MAKE(api, error, cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING) &&
            gr_cuda_open_memory(device, error);
 }
 

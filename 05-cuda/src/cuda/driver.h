@@ -50,3 +50,7 @@ bool gr_cuda_check(const gr_cuda_api *api, CUresult result, const char *what, gr
 // GR_CUDA_CALL(api, error, cuEventRecord, event, stream) calls a function and checks its result.
 #define GR_CUDA_CALL(api, error, function, ...) \
     gr_cuda_check(api, (api)->function(__VA_ARGS__), #function, error)
+
+// The same for one that makes `*handle`. The driver does not say what a failure leaves there.
+#define GR_CUDA_MAKE(api, error, function, handle, ...) \
+    (GR_CUDA_CALL(api, error, function, handle, __VA_ARGS__) || (*(handle) = NULL, false))

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { DEFAULT_SHARED_BYTES = 48 << 10 }; // a kernel has to ask for more
-
 struct gr_cuda_loaded_kernel {
     const unsigned char *ptx;
     char *name; // NULL in the entry that owns the module, which comes before its kernels
@@ -64,8 +62,8 @@ static gr_cuda_loaded_kernel *find_kernel(gr_cuda_state *state, const gr_cuda_ke
     if (!entry || !GR_CUDA_CALL(state->device.api, error, cuModuleGetFunction, &function, module,
                                 kernel->name))
         return NULL;
-    *entry = (gr_cuda_loaded_kernel){kernel->ptx, gr_copy_string(kernel->name), module, function,
-                                     DEFAULT_SHARED_BYTES};
+    *entry =
+        (gr_cuda_loaded_kernel){kernel->ptx, gr_copy_string(kernel->name), module, function, 0};
     if (!entry->name) {
         gr_fail(error, GR_NO_MEMORY, "out of memory");
         return NULL;
@@ -74,6 +72,7 @@ static gr_cuda_loaded_kernel *find_kernel(gr_cuda_state *state, const gr_cuda_ke
     return entry;
 }
 
+// Unasked, a kernel gets 48 KiB less its static shared memory, which only the driver knows.
 static bool allow_shared(gr_cuda_device *device, gr_cuda_loaded_kernel *kernel, size_t bytes,
                          gr_error *error) {
     if (bytes <= kernel->shared_bytes)

@@ -120,10 +120,10 @@ bool gr_cuda_open_memory(gr_cuda_device *device, gr_error *error) {
     state->pool.create = create_buffer;
     state->pool.destroy = destroy_buffer;
     for (int i = 0; i < GR_RING_SEGMENTS; i++)
-        if (!GR_CUDA_CALL(device->api, error, cuEventCreate, &state->ring.emptied[i],
+        if (!GR_CUDA_MAKE(device->api, error, cuEventCreate, &state->ring.emptied[i],
                           CU_EVENT_DISABLE_TIMING))
             return false;
-    return GR_CUDA_CALL(device->api, error, cuMemHostAlloc, (void **)&state->ring.memory,
+    return GR_CUDA_MAKE(device->api, error, cuMemHostAlloc, (void **)&state->ring.memory,
                         (size_t)GR_RING_SEGMENTS * GR_RING_SEGMENT_BYTES, 0);
 }
 

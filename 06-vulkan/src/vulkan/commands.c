@@ -28,8 +28,7 @@ static bool open_batch(gr_vulkan_state *state, gr_vulkan_batch *batch, gr_error 
     if (!gr_vulkan_created(state,
                            vk->AllocateCommandBuffers(state->handle, &buffer, &batch->commands),
                            "create a command buffer", error) ||
-        !gr_vulkan_created(state, vk->CreateFence(state->handle, &fence, NULL, &batch->done),
-                           "create a fence", error))
+        !GR_VULKAN_CREATE(state, CreateFence, &fence, &batch->done, "create a fence", error))
         return false;
 
     batch->arguments.slab = gr_vulkan_argument_slab(state, GR_VULKAN_BATCH_COMMANDS, error);
@@ -44,8 +43,8 @@ bool gr_vulkan_open_commands(gr_vulkan_state *state, gr_error *error) {
     VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = state->physical.queue_family};
-    VkResult result = state->vk->CreateCommandPool(state->handle, &info, NULL, &commands->pool);
-    return gr_vulkan_created(state, result, "create a command pool", error) &&
+    return GR_VULKAN_CREATE(state, CreateCommandPool, &info, &commands->pool,
+                            "create a command pool", error) &&
            open_batch(state, &commands->batches[0], error) &&
            open_batch(state, &commands->batches[1], error);
 }

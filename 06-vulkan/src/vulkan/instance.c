@@ -40,11 +40,13 @@ static VkBool32 hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
 }
 
 // The Vulkan version that the validation layer was written for, or 0 if it is not installed.
-static uint32_t validation_version(const gr_vulkan_functions *vk) {
+static uint32_t validation_version(const gr_vulkan_functions *vk, gr_error *error) {
     uint32_t count = 0, version = 0;
     vk->EnumerateInstanceLayerProperties(&count, NULL);
     VkLayerProperties *layers = gr_alloc(count, sizeof *layers);
-    if (layers && vk->EnumerateInstanceLayerProperties(&count, layers) >= VK_SUCCESS)
+    if (!layers)
+        gr_no_memory(error);
+    else if (vk->EnumerateInstanceLayerProperties(&count, layers) >= VK_SUCCESS)
         for (uint32_t i = 0; i < count && !version; i++)
             if (strcmp(layers[i].layerName, validation_layer) == 0)
                 version = layers[i].specVersion;
@@ -75,7 +77,7 @@ static bool create(gr_vulkan_instance *instance, VkInstanceCreateInfo info, gr_e
 }
 
 static bool create_validated(gr_vulkan_instance *instance, gr_error *error) {
-    uint32_t version = validation_version(&instance->vk);
+    uint32_t version = validation_version(&instance->vk, error);
     if (!version)
         return gr_fail(error, GR_DEVICE,
                        "GRADUS_VULKAN_VALIDATE is set, but %s is not installed (Debian: "
@@ -122,8 +124,12 @@ static bool create_validated(gr_vulkan_instance *instance, gr_error *error) {
     PFN_vkCreateDebugUtilsMessengerEXT listen =
         (PFN_vkCreateDebugUtilsMessengerEXT)instance->vk.GetInstanceProcAddr(
             instance->handle, "vkCreateDebugUtilsMessengerEXT");
-    return gr_vulkan_ok(listen(instance->handle, &listener, NULL, &instance->messenger),
-                        "listen to the validation layer", error);
+    VkDebugUtilsMessengerEXT messenger;
+    if (!gr_vulkan_ok(listen(instance->handle, &listener, NULL, &messenger),
+                      "listen to the validation layer", error))
+        return false;
+    instance->messenger = messenger;
+    return true;
 }
 
 bool gr_vulkan_create_instance(gr_vulkan_instance *instance, bool validate, gr_error *error) {

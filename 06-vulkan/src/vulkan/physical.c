@@ -43,23 +43,33 @@ static void choose_features(const gr_vulkan_functions *vk, gr_vulkan_physical *d
     WANT(v12, shaderSubgroupExtendedTypes);
 }
 
-static bool has_extension(const gr_vulkan_functions *vk, VkPhysicalDevice device,
-                          const char *name) {
+typedef struct extensions {
+    bool push_descriptors, matrices;
+} extensions;
+
+static bool find_extensions(const gr_vulkan_functions *vk, VkPhysicalDevice device,
+                            extensions *found, gr_error *error) {
+    const char *action = "list a device's extensions";
     uint32_t count = 0;
-    bool found = false;
-    vk->EnumerateDeviceExtensionProperties(device, NULL, &count, NULL);
+    if (!gr_vulkan_ok(vk->EnumerateDeviceExtensionProperties(device, NULL, &count, NULL), action,
+                      error))
+        return false;
     VkExtensionProperties *all = gr_alloc(count, sizeof *all);
-    if (all && vk->EnumerateDeviceExtensionProperties(device, NULL, &count, all) >= VK_SUCCESS)
-        for (uint32_t i = 0; i < count; i++)
-            found |= strcmp(all[i].extensionName, name) == 0;
+    if (!all)
+        return gr_no_memory(error);
+    bool listed = gr_vulkan_ok(vk->EnumerateDeviceExtensionProperties(device, NULL, &count, all),
+                               action, error);
+    for (uint32_t i = 0; listed && i < count; i++) {
+        const char *name = all[i].extensionName;
+        found->push_descriptors |= strcmp(name, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME) == 0;
+        found->matrices |= strcmp(name, GR_VULKAN_MATRIX_EXTENSION) == 0;
+    }
     gr_free(all);
-    return found;
+    return listed;
 }
 
 // The shaders that use matrix units also need the memory model, and subgroups of a known size.
 static void choose_matrix_units(const gr_vulkan_instance *instance, gr_vulkan_physical *device) {
-    if (!has_extension(&instance->vk, device->handle, GR_VULKAN_MATRIX_EXTENSION))
-        return;
     gr_vulkan_features offered = {.matrix.type = GR_VULKAN_MATRIX_FEATURES};
     instance->vk.GetPhysicalDeviceFeatures2(device->handle, gr_vulkan_chain(&offered));
     if (offered.matrix.matrices && offered.v12.shaderFloat16 && WANT(v12, vulkanMemoryModel) &&
@@ -86,8 +96,12 @@ static bool choose_queue(const gr_vulkan_functions *vk, gr_vulkan_physical *devi
 }
 
 // Only a device of version 1.3 may be asked these.
-static void read_details(const gr_vulkan_instance *instance, gr_vulkan_physical *device) {
+static bool read_details(const gr_vulkan_instance *instance, gr_vulkan_physical *device,
+                         gr_error *error) {
     const gr_vulkan_functions *vk = &instance->vk;
+    extensions has = {0};
+    if (!find_extensions(vk, device->handle, &has, error))
+        return false;
     VkPhysicalDeviceVulkan13Properties v13 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
     VkPhysicalDeviceVulkan12Properties v12 = {
@@ -108,15 +122,15 @@ static void read_details(const gr_vulkan_instance *instance, gr_vulkan_physical 
                                      : v13.maxBufferSize;
 
     choose_features(vk, device);
-    if (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT)
+    if (has.matrices && (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
         choose_matrix_units(instance, device);
     require(device, v12.shaderSignedZeroInfNanPreserveFloat32,
             "shaderSignedZeroInfNanPreserveFloat32");
     require(device, v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT,
             "subgroup arithmetic");
-    require(device, has_extension(vk, device->handle, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME),
-            VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+    require(device, has.push_descriptors, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
     require(device, choose_queue(vk, device), "a compute queue");
+    return true;
 }
 
 static gr_vulkan_kind kind_of(VkPhysicalDeviceType type) {
@@ -132,7 +146,8 @@ static gr_vulkan_kind kind_of(VkPhysicalDeviceType type) {
     }
 }
 
-static void examine(const gr_vulkan_instance *instance, gr_vulkan_physical *device) {
+static bool examine(const gr_vulkan_instance *instance, gr_vulkan_physical *device,
+                    gr_error *error) {
     VkPhysicalDeviceProperties properties;
     instance->vk.GetPhysicalDeviceProperties(device->handle, &properties);
     gr_vulkan_description *description = &device->description;
@@ -146,8 +161,7 @@ static void examine(const gr_vulkan_instance *instance, gr_vulkan_physical *devi
     device->limits = properties.limits;
 
     require(device, properties.apiVersion >= VK_API_VERSION_1_3, "Vulkan 1.3");
-    if (!description->lacks)
-        read_details(instance, device);
+    return description->lacks || read_details(instance, device, error);
 }
 
 // The loader's own order changes from run to run, and "vulkan:1" must not.
@@ -182,7 +196,10 @@ gr_vulkan_physical *gr_vulkan_list(gr_vulkan_instance *instance, int *count, gr_
     }
     for (uint32_t i = 0; i < found; i++) {
         devices[i].handle = handles[i];
-        examine(instance, &devices[i]);
+        if (!examine(instance, &devices[i], error)) {
+            gr_free(devices);
+            return NULL;
+        }
     }
     qsort(devices, found, sizeof *devices, compare);
     *count = (int)found;

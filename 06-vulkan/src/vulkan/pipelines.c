@@ -29,9 +29,8 @@ bool gr_vulkan_open_pipelines(gr_vulkan_state *state, gr_error *error) {
         .flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR,
         .bindingCount = GR_VULKAN_ARRAYS + 1,
         .pBindings = bindings};
-    VkResult result =
-        state->vk->CreateDescriptorSetLayout(state->handle, &set, NULL, &pipelines->bindings);
-    if (!gr_vulkan_created(state, result, "create a descriptor layout", error))
+    if (!GR_VULKAN_CREATE(state, CreateDescriptorSetLayout, &set, &pipelines->bindings,
+                          "create a descriptor layout", error))
         return false;
 
     VkPushConstantRange placement = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(gr_vulkan_placement)};
@@ -40,8 +39,8 @@ bool gr_vulkan_open_pipelines(gr_vulkan_state *state, gr_error *error) {
                                          .pSetLayouts = &pipelines->bindings,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &placement};
-    result = state->vk->CreatePipelineLayout(state->handle, &layout, NULL, &pipelines->layout);
-    return gr_vulkan_created(state, result, "create a pipeline layout", error);
+    return GR_VULKAN_CREATE(state, CreatePipelineLayout, &layout, &pipelines->layout,
+                            "create a pipeline layout", error);
 }
 
 void gr_vulkan_close_pipelines(gr_vulkan_state *state) {
@@ -65,8 +64,7 @@ static bool compile(gr_vulkan_state *state, gr_vulkan_pipeline *pipeline, size_t
                                      .codeSize = spirv_bytes,
                                      .pCode = (const uint32_t *)pipeline->spirv};
     VkShaderModule module;
-    if (!gr_vulkan_created(state, vk->CreateShaderModule(state->handle, &code, NULL, &module),
-                           "load a shader", error))
+    if (!GR_VULKAN_CREATE(state, CreateShaderModule, &code, &module, "load a shader", error))
         return false;
 
     VkSpecializationMapEntry entries[GR_VULKAN_CONSTANTS];

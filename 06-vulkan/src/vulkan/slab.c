@@ -8,6 +8,8 @@ enum {
     LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
     MAPPABLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
     CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
+    // Any other kind, such as protected memory or AMD's device-coherent, needs a feature.
+    ORDINARY = LOCAL | MAPPABLE | CACHED,
 };
 
 // What each place asks for, best first. Every device offers the last.
@@ -23,6 +25,7 @@ static int find_type(const VkPhysicalDeviceMemoryProperties *memory, VkMemoryPro
     for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
         const VkMemoryType *type = &memory->memoryTypes[i];
         if ((needs->memoryTypeBits >> i & 1) && (type->propertyFlags & wish) == wish &&
+            !(type->propertyFlags & ~(VkMemoryPropertyFlags)ORDINARY) &&
             needs->size <= memory->memoryHeaps[type->heapIndex].size)
             return (int)i;
     }
@@ -63,8 +66,7 @@ static bool build(gr_vulkan_state *state, gr_vulkan_slab *slab, gr_error *error)
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
                  VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
-    if (!gr_vulkan_created(state, vk->CreateBuffer(state->handle, &info, NULL, &slab->handle),
-                           "create a buffer", error) ||
+    if (!GR_VULKAN_CREATE(state, CreateBuffer, &info, &slab->handle, "create a buffer", error) ||
         !gr_vulkan_created(state, allocate(state, slab), "allocate memory", error) ||
         !gr_vulkan_ok(vk->BindBufferMemory(state->handle, slab->handle, slab->memory, 0),
                       "bind memory", error))

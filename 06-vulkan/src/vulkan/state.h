@@ -48,5 +48,11 @@ static inline bool gr_vulkan_created(gr_vulkan_state *state, VkResult result, co
     return gr_vulkan_ok(result, action, error);
 }
 
+// Calls a vkCreate function. After a failure Vulkan leaves `*made` undefined, so this clears it.
+#define GR_VULKAN_CREATE(state, function, info, made, action, error)                            \
+    (gr_vulkan_created(state, (state)->vk->function((state)->handle, info, NULL, made), action, \
+                       error) ||                                                                \
+     (*(made) = VK_NULL_HANDLE, false))
+
 bool gr_vulkan_open_clock(gr_vulkan_state *state, gr_error *error);
 bool gr_vulkan_probe_loops(gr_vulkan_device *device, gr_error *error); // sets most_iterations

@@ -18,8 +18,8 @@ bool gr_vulkan_open_clock(gr_vulkan_state *state, gr_error *error) {
     VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                   .queryCount = STAMPS};
-    VkResult result = state->vk->CreateQueryPool(state->handle, &info, NULL, &state->timestamps);
-    return gr_vulkan_created(state, result, "create a query pool", error);
+    return GR_VULKAN_CREATE(state, CreateQueryPool, &info, &state->timestamps,
+                            "create a query pool", error);
 }
 
 bool gr_vulkan_start_clock(gr_vulkan_device *device, gr_error *error) {

@@ -57,12 +57,14 @@ static bool finish(gr_group *self, bool started) {
     return whole;
 }
 
-// NULL on failure.
+// NULL unless every member is ready. One that stayed away would leave the others inside NCCL's
+// call, which waits for all while it connects them.
 static void *prepare(gr_group *self, gr_tensor *run) {
     bool ready =
         gr_begin_write(run) && gr_cuda_enter(gr_card_of(self->context), &self->context->error);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): NCCL takes a device's address as a pointer
-    return ready ? (void *)(uintptr_t)gr_card_address(run) : NULL;
+    void *data = ready ? (void *)(uintptr_t)gr_card_address(run) : NULL;
+    return gr_meet(self) ? data : NULL;
 }
 
 static bool sum(gr_group *self, gr_tensor *run) {

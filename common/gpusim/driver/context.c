@@ -190,6 +190,7 @@ CUresult cuCtxGetFlags(unsigned int *flags) {
 CUresult cuCtxSynchronize_v2(CUcontext ctx) {
     SIM_LOCK();
     SIM_TRY(given_or_current(&ctx));
+    SIM_TRY(sim_check_captures(ctx, true));
     sim_clock clock = sim_context_clock(ctx);
     return sim_wait(ctx, &clock);
 }

@@ -6,6 +6,8 @@
 #include "base/alloc.h"
 #include "checks/work.h"
 
+#include <pthread.h>
+
 // Holds the lock until the function returns. A thread may take it more than once.
 #define SIM_LOCK() __attribute__((cleanup(sim_unlock), unused)) int sim_held = sim_lock()
 
@@ -105,6 +107,8 @@ struct CUstream_st {
     uint64_t thread; // for a thread's default stream, the number of that thread
     CUgraph capture; // that its launches go to, or NULL
     bool capture_spoiled;
+    CUstreamCaptureMode capture_mode;
+    pthread_t capturer;
 };
 
 struct CUevent_st {
@@ -193,7 +197,10 @@ CUresult sim_submit_launch(CUfunction function, sim_dim3 grid, sim_dim3 block,
 CUresult sim_repeat_launch(const sim_work *captured, size_t bytes, CUstream stream);
 
 // graph.c. A stream is one that has been found.
-CUresult sim_begin_capture(CUstream stream);
+CUresult sim_begin_capture(CUstream stream, CUstreamCaptureMode mode);
+// For a call that a graph would not repeat, or with `waits`, one that waits for every stream. If a
+// capture in the context forbids it, that is spoiled.
+CUresult sim_check_captures(CUcontext context, bool waits);
 CUresult sim_capture_launch(CUstream stream, CUfunction function, const sim_work *launch,
                             size_t bytes);
 CUresult sim_end_capture(CUstream stream, CUgraph *graph);

@@ -40,14 +40,29 @@ static CUresult append(chain *graph, CUfunction function, const void *launch, si
     return CUDA_SUCCESS;
 }
 
-CUresult sim_begin_capture(CUstream stream) {
+CUresult sim_begin_capture(CUstream stream, CUstreamCaptureMode mode) {
     if (stream == stream->object.context->legacy)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (stream->capture)
         return CUDA_ERROR_ILLEGAL_STATE;
     stream->capture = (CUgraph)new_chain(SIM_GRAPH, stream->object.context);
     stream->capture_spoiled = false;
+    stream->capture_mode = mode;
+    stream->capturer = pthread_self();
     return stream->capture ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult sim_check_captures(CUcontext context, bool waits) {
+    CUresult result = CUDA_SUCCESS;
+    for (CUstream stream = context->streams; stream; stream = stream->next) {
+        if (stream->capture && (waits || stream->capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL ||
+                                (stream->capture_mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL &&
+                                 pthread_equal(stream->capturer, pthread_self())))) {
+            stream->capture_spoiled = true;
+            result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+        }
+    }
+    return result;
 }
 
 CUresult sim_capture_launch(CUstream stream, CUfunction function, const sim_work *launch,

@@ -60,6 +60,7 @@ static CUresult release(uint64_t address, bool pinned, bool registered) {
     SIM_REQUIRE(buffer->allocation->address == address && !buffer->variable);
     SIM_REQUIRE((buffer->allocation->device == SIM_HOST) == pinned);
     SIM_REQUIRE(buffer->registered == registered);
+    SIM_TRY(sim_check_captures(buffer->object.context, false));
     CUresult result = sim_drain(buffer->object.context);
     sim_delete(buffer);
     return result;
@@ -70,6 +71,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     CUcontext context;
     SIM_TRY(sim_current(&context));
     SIM_REQUIRE(dptr && bytesize > 0);
+    SIM_TRY(sim_check_captures(context, false));
     const sim_buffer *buffer = sim_device_buffer(context, bytesize, ALIGNMENT);
     if (!buffer)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -106,6 +108,7 @@ CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags) {
     CUcontext context;
     SIM_TRY(sim_current(&context));
     SIM_REQUIRE(pp && Flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED);
+    SIM_TRY(sim_check_captures(context, false));
     *pp = NULL;
     if (bytesize == 0)
         return CUDA_SUCCESS;

@@ -90,12 +90,11 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     return sim_wait(hStream->object.context, sim_stream_clock(hStream));
 }
 
-// The modes differ in which other calls they forbid meanwhile. gpusim forbids none.
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
     SIM_LOCK();
     SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
     SIM_REQUIRE((unsigned)mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
-    return sim_begin_capture(hStream);
+    return sim_begin_capture(hStream, mode);
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {

@@ -390,6 +390,26 @@ static void test_graphs(void **state) {
     OK(cuStreamDestroy, stream);
 }
 
+static void test_calls_during_a_capture(void **state) {
+    (void)state;
+    CUstream stream;
+    CUgraph graph;
+    CUdeviceptr memory;
+    OK(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    for (int mode = 0; mode < CU_STREAM_CAPTURE_MODE_RELAXED; mode++) {
+        OK(cuStreamBeginCapture, stream, (CUstreamCaptureMode)mode);
+        GIVES(STREAM_CAPTURE_UNSUPPORTED, cuMemAlloc, &memory, 64);
+        GIVES(STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture, stream, &graph);
+    }
+    OK(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    OK(cuMemAlloc, &memory, 64);
+    expect(((__typeof__(cuCtxSynchronize) *)find("cuCtxSynchronize"))(),
+           CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "cuCtxSynchronize", __LINE__);
+    GIVES(STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture, stream, &graph);
+    OK(cuMemFree, memory);
+    OK(cuStreamDestroy, stream);
+}
+
 static void test_proc_address(void **state) {
     (void)state;
     void *address;
@@ -434,7 +454,8 @@ int main(int argc, char **argv) {
         TEST(test_pinned_memory), TEST(test_modules),
         TEST(test_launches),      TEST(test_streams_and_events),
         TEST(test_peers),         TEST(test_threads),
-        TEST(test_graphs),        TEST(test_proc_address),
+        TEST(test_graphs),        TEST(test_calls_during_a_capture),
+        TEST(test_proc_address),
         TEST(test_sticky_error), // the last
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
