@@ -98,7 +98,8 @@ gr_status gr_lora_attach(gr_module *module, const char *target, int64_t rank, do
 // W += scale · B·A, in place and in full precision whatever the context's setting.
 static void merge(gr_module *module, gr_linear *layer) {
     gr_tensor *b = gr_map(GR_MAP_MUL, layer->lora_b, gr_constant(layer->lora_b, layer->lora_scale));
-    if (gr_product_into(layer->weight, b, layer->lora_a, 1, GR_PRECISION_F32))
+    if (gr_product_into(layer->weight, b, layer->lora_a, 1, GR_PRECISION_F32) &&
+        gr_flush(module->context))
         detach(module, layer);
 }
 

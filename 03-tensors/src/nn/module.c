@@ -83,7 +83,8 @@ gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *fie
                            gr_tensor *fresh) {
     if (!layer)
         return gr_refuse(module->context, "the name is NULL");
-    if (!gr_require_grad(fresh))
+    // A device drops the work that it has deferred if memory runs out. Weights must not be in it.
+    if (!gr_require_grad(fresh) || !gr_flush(module->context))
         return NULL;
     gr_parameter *parameters =
         gr_grow(module->parameters, &module->capacity, module->count + 1, sizeof *parameters);

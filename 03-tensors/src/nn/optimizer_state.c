@@ -7,7 +7,9 @@ gr_tensor *gr_new_state(const gr_tensor *like, double value) {
     if (like && like->context->backend->capturing)
         return gr_refuse(like->context, "each replay would reset the optimizer; take one such step "
                                         "before the capture");
-    return gr_keep(gr_fill(gr_empty_like(like), value));
+    // Flushed, so that it is whole even if the step that needs it runs out of memory.
+    gr_tensor *state = gr_fill(gr_empty_like(like), value);
+    return state && gr_flush(state->context) ? gr_keep(state) : NULL;
 }
 
 void gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter) {
@@ -52,7 +54,7 @@ bool gr_extend_state(gr_optimizer *optimizer) {
     if (optimizer->corrections)
         gr_map_into(gr_view_slice(longer, 1, 0, optimizer->slots, 1), GR_MAP_COPY,
                     optimizer->corrections);
-    if (!gr_ok(module->context)) {
+    if (!gr_flush(module->context)) {
         gr_release(longer);
         return false;
     }

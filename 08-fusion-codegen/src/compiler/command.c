@@ -118,15 +118,17 @@ bool gr_run_command(const void *compiler, const char *source, const char *folder
     const int files[] = {make_nameless_file(folder), make_nameless_file(folder),
                          make_file(folder, output)};
     ssize_t length = (ssize_t)strlen(source);
+    errno = files[0] < 0 || files[1] < 0 || files[2] < 0 ? errno : ENOSPC; // for a short write
     bool done = files[0] >= 0 && files[1] >= 0 && files[2] >= 0 &&
                 pwrite(files[0], source, (size_t)length, 0) == length;
     if (!done) {
-        gr_fail(error, GR_IO, "cannot write in %s", folder);
+        gr_fail(error, GR_IO, "cannot write in %s: %s", folder, strerror(errno));
     } else {
         int failure = run(command, files[0], files[1], output, &done);
         done = failure ? gr_fail(error, GR_UNSUPPORTED, "cannot start %s: %s", command->path,
                                  strerror(failure))
-                       : (done && read_output(output, code)) || complain(command, files[1], error);
+                       : (done && read_output(output, code)) ||
+                             (gr_page_ok(code, error) && complain(command, files[1], error));
     }
     for (int i = 0; i < 3; i++)
         if (files[i] >= 0)
