@@ -41,6 +41,9 @@ gradus_chapter(
 )
 target_include_directories(gradus_05 PUBLIC kernels)
 add_dependencies(gradus_05 gpusim) # opened at run time, never linked
+file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_source_files_properties(src/cuda/driver.c PROPERTIES
+    COMPILE_DEFINITIONS GR_INSTALLED_LIBRARIES="${libraries}")
 
 # The ladders are for learning and measuring, so they are not part of the library.
 gradus_rung_files(rungs src/ladder/gemm_rungs.h kernels/gemm/*.cu)

@@ -11,6 +11,19 @@ if(TARGET gradus_package::jansson)
     list(APPEND samples sample.safetensors)
 endif()
 
+function(fuzz_format format)
+    list(TRANSFORM ARGN PREPEND tests/samples/)
+    gradus_fuzz_test(${format} SOURCES tests/fuzz_file.c DEFINE GR_FUZZED_FORMAT=gr_${format}_format
+        SEEDS ${ARGN})
+endfunction()
+fuzz_format(npy version1.npy version2.npy version3.npy)
+fuzz_format(gguf sample.gguf big-endian.gguf)
+if(TARGET gradus_package::jansson)
+    fuzz_format(safetensors sample.safetensors)
+    gradus_fuzz_test(checkpoint SOURCES tests/fuzz_checkpoint.c
+        SEEDS tests/samples/checkpoint-v1.safetensors)
+endif()
+
 list(TRANSFORM samples PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/tests/samples/")
 gradus_test(damaged_files ${file_test} ARGS ${samples})
 

@@ -64,6 +64,7 @@ if(TARGET gradus-cli)
     include(tests/Program.cmake)
 endif()
 include(tests/Parallel.cmake)
+include(tests/Faults.cmake)
 
 # Generated code that did not compile would otherwise leave a test to pass without it.
 get_property(tests DIRECTORY PROPERTY TESTS)

@@ -1,6 +1,7 @@
 // Assertions for tests, and the place of their files.
 #include "base/testing.h"
 
+#include <ftw.h>
 #include <limits.h>
 #include <math.h>
 #include <stdbool.h>
@@ -43,4 +44,13 @@ const char *gr_source_path(const char *path) {
 
 bool gr_has_chapter(const char *folder) {
     return strstr(GR_CHAPTERS, folder) != NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void gr_remove_folder(const char *folder) {
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }

@@ -29,3 +29,6 @@ const char *gr_source_path(const char *path);
 
 // Whether the tree that this was built from had that chapter's folder.
 bool gr_has_chapter(const char *folder);
+
+// Removes a test's scratch folder, with all that is in it.
+void gr_remove_folder(const char *folder);

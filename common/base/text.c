@@ -64,3 +64,27 @@ size_t gr_printable_length(const char *text) {
     bool control = code < ' ' || (code > '~' && code < 0xA0);
     return control || code == 0xFFFE || code == 0xFFFF ? 0 : length;
 }
+
+char *gr_make_printable(char *text) {
+    for (char *at = text; *at;) {
+        size_t length = *at == '\n' ? 1 : gr_printable_length(at);
+        if (length == 0)
+            *at = '?';
+        at += length;
+    }
+    return text;
+}
+
+bool gr_json_is_larger(const char *json, size_t length, size_t most) {
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length && values <= most; i++) {
+        if (json[i] == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += json[i] == '\\';
+        else
+            values += json[i] == '{' || json[i] == '[' || json[i] == ',';
+    }
+    return values > most;
+}

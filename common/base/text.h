@@ -24,3 +24,12 @@ size_t gr_valid_length(const char *text);
 
 // As gr_character_length, but 0 for a control character too.
 size_t gr_printable_length(const char *text);
+
+// Puts ? in place of each byte, other than a line's end, that a terminal might take for a command.
+char *gr_make_printable(char *text);
+
+// Parsed, "{}," takes 80 times its bytes, so a limit on JSON's length does not bound memory.
+enum { GR_MOST_JSON_VALUES = 2000000 };
+
+// Counts values without parsing them, and stops once there are more than `most`.
+bool gr_json_is_larger(const char *json, size_t length, size_t most);

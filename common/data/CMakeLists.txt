@@ -3,8 +3,8 @@ file(STRINGS digits.txt lines REGEX "^[0-9] ")
 list(JOIN lines "\",\n\"" lines)
 file(CONFIGURE OUTPUT digits.inc CONTENT "\"@lines@\",\n" @ONLY)
 
-add_library(gradus_data STATIC csv.c csv_cells.c csv_numbers.c dataset.c digits.c idx.c
-    idx_dataset.c idx_names.c text_file.c)
+add_library(gradus_data STATIC csv.c csv_cells.c csv_names.c csv_numbers.c dataset.c digits.c
+    idx.c idx_dataset.c idx_names.c text_file.c)
 target_include_directories(gradus_data PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(gradus_data PUBLIC gradus_base)
 
@@ -19,6 +19,7 @@ endif()
 
 gradus_test(csv LINK gradus_data)
 gradus_test(digits LINK gradus_data)
+gradus_test(text_file LINK gradus_data)
 gradus_test(idx LINK gradus_data)
 if(TARGET test_data_idx AND TARGET gradus_package::zlib)
     target_compile_definitions(test_data_idx PRIVATE GR_TEST_ZLIB)
@@ -29,3 +30,6 @@ if(TARGET test_data_idx AND TARGET gradus_package::zlib)
         RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
     gradus_command_test(idx_plain COMMAND test_data_idx_plain)
 endif()
+
+gradus_fuzz_test(csv SOURCES tests/fuzz_csv.c LINK gradus_data)
+gradus_fuzz_test(idx SOURCES tests/fuzz_idx.c LINK gradus_data)

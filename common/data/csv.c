@@ -65,10 +65,12 @@ static bool counts_columns(const gr_csv *table) {
             return false;
         next += gr_csv_is_number(cell);
         words += *cell && !gr_csv_is_number(cell);
-        for (int64_t row = 1; *cell && !gr_csv_is_number(cell) && row < table->count; row++)
-            if (strcmp(cell_at(&table->rows[row], i), cell) == 0)
-                return false;
     }
+    for (const gr_csv_row *row = first + 1; words && row < first + table->count; row++)
+        for (int64_t i = 0; i < row->count && i < first->count; i++)
+            if (*row->cells[i] && strcmp(row->cells[i], first->cells[i]) == 0 &&
+                !gr_csv_is_number(row->cells[i]))
+                return false;
     return table->count > 1 && next >= (words ? 2 : 4);
 }
 
@@ -97,23 +99,23 @@ static bool find_header(gr_csv *table, const gr_csv_row *typical, gr_csv_hints h
     return table->count > 0 || gr_fail(error, GR_FORMAT, "it has a header, but no rows of data");
 }
 
-// pandas and R write the rows' own numbers in a first column with no name.
-static bool is_wanted(const gr_csv *table, int64_t column) {
-    if (table->header && (*cell_at(table->header, column) || column == 0))
-        return *cell_at(table->header, column);
-    for (int64_t row = 0; row < table->count; row++)
-        if (*cell_at(&table->rows[row], column))
-            return true;
-    return false;
+// Those with anything in them. But pandas and R write the rows' own numbers in a first column with
+// no name.
+static void list_columns(gr_csv *table, int64_t most) {
+    int64_t *filled = table->places;
+    for (gr_csv_row *row = table->rows - !!table->header; row < table->rows + table->count; row++)
+        for (int64_t column = 0; column < row->count && column < most; column++)
+            filled[column] |= *row->cells[column] != '\0';
+    for (int64_t column = table->header && !*table->header->cells[0]; column < most; column++)
+        if (filled[column])
+            table->places[table->width++] = column;
 }
 
 static bool choose_columns(gr_csv *table, int64_t most, gr_error *error) {
     table->places = gr_alloc((size_t)most, sizeof *table->places);
     if (!table->places)
-        return gr_fail(error, GR_NO_MEMORY, "out of memory");
-    for (int64_t column = 0; column < most; column++)
-        if (is_wanted(table, column))
-            table->places[table->width++] = column;
+        return gr_no_memory(error);
+    list_columns(table, most);
     if (table->width == 0)
         return gr_fail(error, GR_FORMAT, "it has no columns of data");
 
@@ -142,7 +144,8 @@ bool gr_csv_read(gr_csv *table, const char *path, gr_csv_hints hints, gr_error *
         const gr_csv_row *typical = typical_row(table);
         skip_titles(table, typical);
         if (find_header(table, typical, hints, error) &&
-            choose_columns(table, table->header ? table->header->count : typical->count, error))
+            choose_columns(table, table->header ? table->header->count : typical->count, error) &&
+            gr_csv_sort_names(table, error))
             return true;
     }
     return gr_error_prefix(error, "%s", path);
@@ -153,15 +156,8 @@ void gr_csv_free(gr_csv *table) {
     gr_free((void *)table->cells);
     gr_free(table->all_rows);
     gr_free(table->places);
+    gr_free(table->names);
     *table = (gr_csv){0};
-}
-
-int64_t gr_csv_find(const gr_csv *table, const char *name) {
-    for (int exact = 1; table->header && exact >= 0; exact--)
-        for (int64_t i = 0; i < table->width; i++)
-            if ((exact ? strcmp : strcasecmp)(table->header->cells[i], name) == 0)
-                return i;
-    return -1;
 }
 
 bool gr_csv_blame(const gr_csv *table, int64_t row, int64_t column, gr_error *error,

@@ -22,6 +22,7 @@ typedef struct gr_csv {
     gr_csv_row *rows;
     int64_t count, width;
     int64_t *places; // the number in the file of each column, since empty ones are left out
+    struct gr_csv_name *names; // the header's, sorted
 } gr_csv;
 
 typedef enum gr_csv_answer { GR_CSV_UNKNOWN, GR_CSV_YES, GR_CSV_NO } gr_csv_answer;
@@ -39,6 +40,9 @@ void gr_csv_free(gr_csv *table);
 // The column with that name, or −1. Case matters only if it has to.
 int64_t gr_csv_find(const gr_csv *table, const char *name);
 
+// In a table with a header: another column with exactly this one's name, or −1.
+int64_t gr_csv_namesake(const gr_csv *table, int64_t column);
+
 // Fills `values`, which is rows × `count`, from those columns.
 bool gr_csv_numbers(const gr_csv *table, const int64_t *columns, int64_t count, gr_csv_hints hints,
                     double *values, gr_error *error);
@@ -51,6 +55,9 @@ bool gr_csv_blame(const gr_csv *table, int64_t row, int64_t column, gr_error *er
 
 // csv_cells.c. Cuts `text` into `all_rows`, and sets `rows` and `count` to all of them.
 bool gr_csv_split(gr_csv *table, gr_error *error);
+
+// csv_names.c
+bool gr_csv_sort_names(gr_csv *table, gr_error *error);
 
 // csv_numbers.c. With either decimal mark.
 bool gr_csv_is_number(const char *cell);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { DEFAULT_ALIGNMENT = 32, MAX_NESTING = 8 };
+enum { DEFAULT_ALIGNMENT = 32, MAX_NESTING = 8, MAX_NAMES = 250000 };
 
 // The file's numbers for the types of metadata, and of tensors.
 enum { TYPE_STRING = 8, TYPE_ARRAY = 9 };
@@ -204,6 +204,9 @@ static bool read_header(gr_file *file) {
     bool sound = read_version(file) && read_integer(file, 8, &tensors) &&
                  read_integer(file, 8, &pairs) && gr_header_has_room(file, tensors, 24) &&
                  gr_header_has_room(file, pairs, 13);
+    if (sound && (tensors > MAX_NAMES || pairs > MAX_NAMES))
+        return gr_fail(file->error, GR_UNSUPPORTED, "it has more %s than the limit of %d",
+                       tensors > MAX_NAMES ? "tensors" : "keys", MAX_NAMES);
     for (uint64_t i = 0; sound && i < pairs; i++)
         sound = read_pair(file, &alignment);
     for (uint64_t i = 0; sound && i < tensors; i++)

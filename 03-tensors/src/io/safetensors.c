@@ -2,28 +2,16 @@
 #include "io/safetensors.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "io/stream.h"
 #include "tensor/call.h"
 
 #include <string.h>
 
-enum { MAX_JSON_VALUES = 2000000 }; // a matrix takes eight
-
-// Parsed, "{}," takes 80 times its bytes, so a limit on the header's length does not bound memory.
 static bool check_value_count(gr_error *error, const char *json, size_t length) {
-    size_t values = 0;
-    bool in_string = false;
-    for (size_t i = 0; i < length && values <= MAX_JSON_VALUES; i++) {
-        if (json[i] == '"')
-            in_string = !in_string;
-        else if (in_string)
-            i += json[i] == '\\';
-        else
-            values += json[i] == '{' || json[i] == '[' || json[i] == ',';
-    }
-    return values <= MAX_JSON_VALUES ||
+    return !gr_json_is_larger(json, length, GR_MOST_JSON_VALUES) ||
            gr_fail(error, GR_UNSUPPORTED, "the header has more values than the limit of %d",
-                   MAX_JSON_VALUES);
+                   GR_MOST_JSON_VALUES);
 }
 
 // ---- Reading

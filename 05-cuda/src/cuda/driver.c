@@ -36,22 +36,25 @@ static bool find_own_folder(char folder[PATH_MAX]) {
     return true;
 }
 
-// No path is built in, so a build may be moved to another folder or machine.
+// No absolute path is built in, so a build or an install may be moved to another folder or machine.
 static void *open_gpusim(gr_error *error) {
-    char folder[PATH_MAX], path[PATH_MAX + 32];
+    char folder[PATH_MAX], path[PATH_MAX];
     if (!find_own_folder(folder)) {
         gr_fail(error, GR_DEVICE, "cannot find the folder of this program, where gpusim is");
         return NULL;
     }
-    static const char *const places[] = {".", "../lib"};
+    static const char *const places[] = {".", "../lib", GR_INSTALLED_LIBRARIES};
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        snprintf(path, sizeof path, "%s/%s/libgpusim.so", folder, places[i]);
-        void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        bool fits = snprintf(path, sizeof path, "%s/%s/libgpusim.so", folder, places[i]) < PATH_MAX;
+        void *library = fits ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
         if (library)
             return library;
     }
-    gr_fail(error, GR_DEVICE, "gpusim was not found (%s); build the target `gpusim`", dlerror());
-    return NULL;
+    void *library = dlopen("libgpusim.so", RTLD_NOW | RTLD_LOCAL); // for someone else's program
+    if (!library)
+        gr_fail(error, GR_DEVICE, "gpusim was not found (%s); build the target `gpusim`",
+                dlerror());
+    return library;
 }
 
 gr_cuda_function *gr_cuda_symbol(const gr_cuda_api *api, const char *name) {

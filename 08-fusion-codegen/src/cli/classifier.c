@@ -3,6 +3,7 @@
 #include "cli/classifier.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "io/weights.h"
 
 #include <gradus/autograd.h>
@@ -10,6 +11,7 @@
 #include <gradus/ops.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { VERSION = 1, ROWS_AT_ONCE = 512 };
 static const char description_key[] = "gradus.classifier";
@@ -50,6 +52,9 @@ static bool find_widths(classifier *c, const gr_file *file, gr_error *error) {
         gr_shape shape = gr_file_shape(file, gr_file_find(file, name));
         if (shape.rank != 2)
             break;
+        // Only then do the file's bytes vouch for the sizes.
+        if (gr_shape_count(&shape) == 0 || !gr_file_dtype(file, gr_file_find(file, name), NULL))
+            return gr_fail(error, GR_FORMAT, "%s is empty, or of a type that cannot be read", name);
         if (c->layer_count > 0 && shape.sizes[1] != c->widths[c->layer_count])
             return gr_fail(error, GR_FORMAT, "%s does not fit the layer before it", name);
         c->widths[c->layer_count] = shape.sizes[1];
@@ -67,7 +72,7 @@ static bool are_names(const json_t *list, int64_t count) {
     return json_array_size(list) == (size_t)count;
 }
 
-static bool read_description(session *s, classifier *c, const json_t *about) {
+static bool take_description(session *s, classifier *c, const json_t *about) {
     json_int_t version = json_integer_value(json_object_get(about, "version"));
     if (version > VERSION)
         return gr_fail(s->error, GR_UNSUPPORTED,
@@ -89,19 +94,25 @@ static bool read_description(session *s, classifier *c, const json_t *about) {
     return ok || gr_fail(s->error, GR_FORMAT, "its %s is damaged", description_key);
 }
 
+static bool read_description(session *s, classifier *c, const char *text) {
+    size_t most = GR_MOST_JSON_VALUES + (size_t)(3 * c->widths[0] + c->widths[c->layer_count]);
+    json_t *about = gr_json_is_larger(text, strlen(text), most) ? NULL : json_loads(text, 0, NULL);
+    bool ok = take_description(s, c, about);
+    json_decref(about);
+    return ok;
+}
+
 bool load_classifier(session *s, classifier *c, const char *path) {
     gr_file *file = gr_file_open(s->context, path);
     const char *text = gr_metadata_string(gr_file_metadata(file, description_key), 0, NULL);
-    json_t *about = text ? json_loads(text, 0, NULL) : NULL;
     // A checkpoint has the weights, but not the scaling that they were trained with.
     if (gr_file_metadata(file, "gradus.recipe"))
         gr_fail(s->error, GR_FORMAT,
                 "%s is a checkpoint, which is for --resume; give the model beside it", path);
     else if (file && !(find_widths(c, file, s->error) &&
-                       (text ? read_description(s, c, about)
+                       (text ? read_description(s, c, text)
                              : number_classes(s, c, c->widths[c->layer_count]))))
         gr_error_prefix(s->error, "%s", path);
-    json_decref(about);
     gr_file_close(file);
     build_classifier(s, c);
     return gr_module_load(c->module, path) == GR_OK && gr_ok(s->context);

@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_VARIABLES = 32, DEEPEST = 100 };
+// With more factors, the trace could grow so long that the context would start to run it.
+enum { MOST_VARIABLES = 32, DEEPEST = 100, MOST_FACTORS = 200 };
 
 typedef struct variable {
     const char *name;
@@ -25,7 +26,7 @@ typedef struct parser {
     session *s;
     gr_shape shape;
     const char *text, *at;
-    int depth, count;
+    int depth, factors, count;
     variable variables[MOST_VARIABLES];
 } parser;
 
@@ -105,7 +106,7 @@ static gr_tensor *named(parser *p) {
         if (v->length == length && strncmp(v->name, name, length) == 0)
             return v->tensor;
     if (p->count == MOST_VARIABLES)
-        return fault(p, "there are too many variables");
+        return fault(p, "there are too many variables; the limit is 32");
     gr_tensor *tensor = gr_keep(gr_empty(p->s->context, GR_F32, p->shape));
     p->variables[p->count++] = (variable){name, length, tensor};
     return p->s->chosen.grad ? gr_require_grad(tensor) : tensor;
@@ -122,7 +123,9 @@ static gr_tensor *number(parser *p) {
 
 static gr_tensor *factor(parser *p) {
     if (p->depth == DEEPEST)
-        return fault(p, "it is nested too deeply");
+        return fault(p, "it is nested too deeply; the limit is 100");
+    if (p->factors++ == MOST_FACTORS)
+        return fault(p, "it is too long; the limit is 200 names, numbers and brackets");
     p->depth++;
     gr_tensor *value = skip(p, '-')                                      ? gr_negate(factor(p))
                        : skip(p, '(')                                    ? closed(p)

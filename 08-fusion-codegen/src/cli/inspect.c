@@ -78,20 +78,20 @@ static void print_metadata(const gr_file *file, const char *key) {
 }
 
 static void print_as_text(session *s, gr_file *file) {
-    int64_t elements = 0;
+    double elements = 0; // of types that are only listed, a file may claim any number
     for (int64_t i = 0; i < gr_file_key_count(file); i++)
         print_metadata(file, gr_file_key(file, i));
     for (int64_t i = 0; i < gr_file_count(file); i++) {
         gr_shape shape = gr_file_shape(file, i);
-        elements += gr_shape_count(&shape);
+        elements += (double)gr_shape_count(&shape);
         printf("%-40s %-5s %s", gr_printable_name(gr_file_name(file, i)).text,
                gr_printable_name(gr_file_stored_type(file, i)).text, gr_describe_shape(shape).text);
         if (s->chosen.values)
             print_values(s, file, i);
         putchar('\n');
     }
-    printf("%s: %" PRId64 " tensors, %" PRId64 " elements\n", gr_file_format(file),
-           gr_file_count(file), elements);
+    printf("%s: %" PRId64 " tensors, %.0f elements\n", gr_file_format(file), gr_file_count(file),
+           elements);
 }
 
 void inspect(session *s) {

@@ -1,9 +1,11 @@
 // `gradus`: finds the command, opens its device, and reports how it went.
+#include "base/text.h"
 #include "cli/session.h"
 #include "parallel/world.h"
 #include "tensor/call.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #define DOWNLOAD                                                                                 \
@@ -57,8 +59,11 @@ static void print_help(FILE *stream) {
 // The library signs a failure with the function that was called, which means nothing to our user.
 static void complain(const gr_error *error) {
     fflush(stdout);
-    if (error->status != GR_OK)
-        fprintf(stderr, "gradus: %s\n", gr_cause_in(error->message));
+    if (error->status == GR_OK)
+        return;
+    char line[sizeof error->message + 16];
+    snprintf(line, sizeof line, "gradus: %s", gr_cause_in(error->message));
+    fprintf(stderr, "%s\n", gr_make_printable(line));
 }
 
 static int compute(const command *c, const options *chosen, gr_world *world) {
@@ -119,6 +124,7 @@ static int dispatch(char **words) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); // so that a limit on a file's size is an error with a message
     int status = dispatch(argv + (argc > 0));
     if (status != 0 || (fflush(stdout) == 0 && !ferror(stdout)))
         return status;

@@ -109,14 +109,12 @@ static bool find_label(session *s, sheet *self) {
 }
 
 static bool check_names(session *s, const gr_csv *table, int64_t column) {
-    const char *name = table->header->cells[column];
-    for (int64_t other = 0; other < table->width; other++)
-        if (other != column && strcmp(table->header->cells[other], name) == 0)
-            return gr_fail(
-                s->error, GR_FORMAT,
-                "row %" PRId64 ": columns %" PRId64 " and %" PRId64 " are both named \"%.60s\"",
-                table->header->line, table->places[column] + 1, table->places[other] + 1, name);
-    return true;
+    int64_t other = gr_csv_namesake(table, column);
+    return other < 0 ||
+           gr_fail(s->error, GR_FORMAT,
+                   "row %" PRId64 ": columns %" PRId64 " and %" PRId64 " are both named \"%.60s\"",
+                   table->header->line, table->places[column] + 1, table->places[other] + 1,
+                   table->header->cells[column]);
 }
 
 // By name where both have names, and otherwise all but the label's, in their order.
@@ -159,7 +157,7 @@ static void warn_of_lone_classes(const session *s, const sheet *self, const json
         if (!*name || !json_is_false(json_object_get(repeated, name)))
             continue;
         gr_csv_blame(table, row, self->label, &note, "no other row has the class \"%.60s\"", name);
-        say(s, "warning: %s; is it misspelt?", note.message);
+        say(s, "warning: %s; is it misspelt?", gr_make_printable(note.message));
     }
 }
 

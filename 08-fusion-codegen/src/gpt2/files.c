@@ -27,7 +27,7 @@ bool gr_is_folder(const char *path) {
 
 json_t *gr_read_json(const char *path, gr_error *error) {
     size_t length;
-    char *text = gr_read_text(path, &length, error);
+    char *text = gr_read_json_text(path, &length, error);
     if (!text)
         return NULL;
     json_error_t fault;
@@ -37,6 +37,8 @@ json_t *gr_read_json(const char *path, gr_error *error) {
         return value;
     if (value)
         gr_fail(error, GR_FORMAT, "%s: it is no JSON object", path);
+    else if (json_error_code(&fault) == json_error_out_of_memory)
+        gr_no_memory(error);
     else
         gr_fail(error, GR_FORMAT, "%s: line %d: %s", path, fault.line, fault.text);
     json_decref(value);

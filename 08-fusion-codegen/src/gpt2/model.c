@@ -2,9 +2,13 @@
 #include "gpt2/model.h"
 
 #include "base/alloc.h"
+#include "io/directory.h"
 #include "nn/layers.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+enum { MOST_LAYERS = 1000 };
 
 double gr_count_stored(const gr_file *file) {
     double count = 0;
@@ -12,11 +16,15 @@ double gr_count_stored(const gr_file *file) {
         gr_shape shape = gr_file_shape(file, i);
         count += (double)gr_shape_count(&shape);
     }
-    return count;
+    // The size of a type that is only listed has not been checked. None takes less than a bit.
+    return file ? fmin(count, 8 * (double)file->size) : 0;
 }
 
 // The sizes come from a file, and must not make us ask for more memory than its weights could fill.
 bool gr_gpt2_build(gr_gpt2 *model, double stored) {
+    if (model->layers > MOST_LAYERS)
+        return gr_fail(&model->module->context->error, GR_UNSUPPORTED,
+                       "it has more layers than the limit of %d", MOST_LAYERS);
     double width = (double)model->width;
     double needed = width * ((double)model->vocabulary + (double)model->context +
                              12 * width * (double)model->layers);

@@ -182,14 +182,29 @@ static bool encode_plain(merger *m, const char *text, size_t length, gr_ids *ids
     return ok;
 }
 
-// The longest special token that `text` starts with, or "".
+// Of the sorted texts from `low` to `high`, the first whose byte at `depth` is at least `byte`.
+static size_t first_from(const char *const *texts, size_t low, size_t high, size_t depth,
+                         int byte) {
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((unsigned char)texts[middle][depth] < byte)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// The longest special token that `text` starts with, or "". Each byte narrows down the candidates.
 static const char *special_at(const gr_tokenizer *self, const char *text) {
-    const char *longest = "", *special;
-    json_t *id;
-    json_object_foreach (self->specials, special, id)
-        if (*special == *text && strncmp(text, special, strlen(special)) == 0 &&
-            strlen(special) > strlen(longest))
-            longest = special;
+    const char *longest = "", *const *sorted = self->sorted_specials;
+    size_t low = 0, high = json_object_size(self->specials);
+    for (size_t depth = 0; low < high && text[depth]; depth++) {
+        low = first_from(sorted, low, high, depth, (unsigned char)text[depth]);
+        high = first_from(sorted, low, high, depth, (unsigned char)text[depth] + 1);
+        if (low < high && !sorted[low][depth + 1])
+            longest = sorted[low];
+    }
     return longest;
 }
 
@@ -222,8 +237,33 @@ static bool list_spellings(gr_tokenizer *self, json_t *table, gr_error *error) {
                            "the token \"%.40s\" is not among the model's %d; this tokenizer is "
                            "another model's",
                            spelling, self->size);
+        if (strlen(spelling) > GR_LONGEST_TOKEN)
+            return gr_fail(error, GR_UNSUPPORTED,
+                           "the token \"%.40s\" is longer than the limit of %d bytes", spelling,
+                           GR_LONGEST_TOKEN);
+        if (self->spellings[number] && table == self->vocabulary)
+            return gr_fail(error, GR_FORMAT, "the tokens \"%.40s\" and \"%.40s\" have the same id",
+                           self->spellings[number], spelling);
         self->spellings[number] = spelling;
     }
+    return true;
+}
+
+static int by_text(const void *first, const void *second) {
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+static bool sort_specials(gr_tokenizer *self, gr_error *error) {
+    size_t count = 0;
+    const char *special;
+    json_t *id;
+    self->sorted_specials =
+        (const char **)gr_alloc(json_object_size(self->specials), sizeof(char *));
+    if (!self->sorted_specials)
+        return gr_no_memory(error);
+    json_object_foreach (self->specials, special, id)
+        self->sorted_specials[count++] = special;
+    qsort((void *)self->sorted_specials, count, sizeof(char *), by_text);
     return true;
 }
 
@@ -248,7 +288,7 @@ bool gr_tokenizer_prepare(gr_tokenizer *self, int32_t size, gr_error *error) {
         self->byte_ids[byte] = (int32_t)json_integer_value(id);
     }
     if (!list_spellings(self, self->vocabulary, error) ||
-        !list_spellings(self, self->specials, error))
+        !list_spellings(self, self->specials, error) || !sort_specials(self, error))
         return false;
     if (self->merges)
         qsort(self->merges, self->merge_count, sizeof *self->merges, by_pair);
@@ -259,6 +299,7 @@ void gr_tokenizer_free(gr_tokenizer *self) {
     json_decref(self->vocabulary);
     json_decref(self->specials);
     gr_free((void *)self->spellings);
+    gr_free((void *)self->sorted_specials);
     gr_free(self->merges);
     pcre2_code_free(self->pattern);
     *self = (gr_tokenizer){0};

@@ -8,6 +8,8 @@
 
 #define GR_END_OF_TEXT "<|endoftext|>"
 
+enum { GR_LONGEST_TOKEN = 1023 }; // in bytes, as it is spelt
+
 typedef struct gr_ids {
     int32_t *items;
     size_t count, capacity;
@@ -25,6 +27,7 @@ typedef struct gr_tokenizer {
     json_t *vocabulary;     // spelling → id
     json_t *specials;       // text → id, for tokens that are matched whole and never merged
     const char **spellings; // by id; NULL where there is none
+    const char **sorted_specials;
     int32_t size;
     int32_t byte_ids[256];
     gr_merge *merges; // in the order of their pairs, once it is ready

@@ -19,7 +19,7 @@ static bool add_merge(gr_tokenizer *self, const char *left, const char *right, g
     left = left ? left : "";
     size_t first = right ? strlen(left) : strcspn(left, " ");
     right = right ? right : left + first + (left[first] == ' ');
-    char joined[1024];
+    char joined[GR_LONGEST_TOKEN + 1];
     size_t second = strlen(right);
     gr_merge merge = {id_of(self, left, first), id_of(self, right, second), -1,
                       (int32_t)self->merge_count};

@@ -13,7 +13,7 @@
 outcome last;
 const char *device, *launcher = "";
 
-static char program[PATH_MAX];
+char program[PATH_MAX];
 static json_t *kept;
 
 static json_t *keep(json_t *value) {
@@ -62,7 +62,8 @@ static char **split(char *text, char **list) {
 
 pid_t start(const char *words) {
     char before[1024], after[1024], *arguments[96];
-    snprintf(before, sizeof before, "%s", launcher);
+    const char *emulator = getenv("GRADUS_TEST_EMULATOR");
+    snprintf(before, sizeof before, "%s %s", launcher, emulator ? emulator : "");
     snprintf(after, sizeof after, "%s", words);
     char **place = split(before, arguments);
     *place = program;
@@ -119,13 +120,13 @@ int test_in_scratch_folder(const char *gradus, int (*tests)(void)) {
         perror(gradus);
         return 2;
     }
-    char folder[] = "/tmp/gradus-test-XXXXXX", cleaning[64];
+    char folder[] = "/tmp/gradus-test-XXXXXX";
     if (!mkdtemp(folder) || chdir(folder) != 0 ||
         symlink(gr_source_path(GR_SOURCE_DIR "/tests/samples"), "samples") != 0)
         return 1;
     kept = json_array();
     int failed = tests();
     json_decref(kept);
-    snprintf(cleaning, sizeof cleaning, "rm -r %s", folder);
-    return shell(cleaning) != 0 || failed != 0;
+    gr_remove_folder(folder);
+    return failed != 0;
 }

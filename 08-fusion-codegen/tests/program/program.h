@@ -4,6 +4,7 @@
 #include "base/testing.h"
 
 #include <jansson.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -14,6 +15,7 @@ typedef struct outcome {
 } outcome;
 
 extern outcome last; // until the next run
+extern char program[PATH_MAX];
 extern const char *device;
 extern const char *launcher; // words that come before the program, such as mpirun's
 

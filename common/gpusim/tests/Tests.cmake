@@ -40,6 +40,7 @@ endif()
 gradus_test(counters LINK gpusim_testing gpusim ${on_gpusim})
 gradus_test(divergence LINK gpusim_testing ${on_gpusim})
 gradus_test(bad_ptx LINK gpusim_testing gpusim_programs ${on_gpusim})
+gradus_fuzz_test(ptx SOURCES tests/fuzz_ptx.c LINK gpusim_core)
 
 gradus_ptx(workloads bench/workloads.cu)
 gradus_embed(speed_sources gpusim_workloads "${workloads}")

@@ -184,7 +184,7 @@ bool gr_parse_results(gr_results *results, char *json, gr_error *error) {
 
 bool gr_read_results(gr_results *results, const char *path, gr_error *error) {
     size_t length;
-    char *json = gr_read_text(results->path = path, &length, error);
+    char *json = gr_read_json_text(results->path = path, &length, error);
     bool ok =
         json && (gr_parse_results(results, json, error) || gr_error_prefix(error, "%s", path));
     gr_free(json);

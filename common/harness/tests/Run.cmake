@@ -3,8 +3,9 @@
 # run(<status> [<name=value>...] ARGS <word>...) sets `out` and `err`.
 function(run expected)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ARGS")
+    separate_arguments(emulator UNIX_COMMAND "$ENV{GRADUS_TEST_EMULATOR}")
     execute_process(
-        COMMAND "${CMAKE_COMMAND}" -E env ${arg_UNPARSED_ARGUMENTS} "${PROGRAM}" ${arg_ARGS}
+        COMMAND "${CMAKE_COMMAND}" -E env ${arg_UNPARSED_ARGUMENTS} ${emulator} "${PROGRAM}" ${arg_ARGS}
         RESULT_VARIABLE status OUTPUT_VARIABLE out ERROR_VARIABLE err)
     if(NOT status STREQUAL expected OR err MATCHES "Sanitizer|runtime error")
         message(FATAL_ERROR "${ARGN}: exit status ${status}, expected ${expected}\n${out}${err}")

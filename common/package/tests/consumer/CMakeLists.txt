@@ -1,0 +1,20 @@
+# A project of someone else's. It fetches Gradus if it is given a GRADUS_URL, and finds it otherwise.
+cmake_minimum_required(VERSION 3.20)
+project(consumer LANGUAGES C CXX)
+enable_testing()
+
+if(GRADUS_URL)
+    include(FetchContent)
+    FetchContent_Declare(gradus GIT_REPOSITORY "${GRADUS_URL}" GIT_TAG "${GRADUS_TAG}")
+    FetchContent_MakeAvailable(gradus)
+else()
+    find_package(gradus 0.1 REQUIRED)
+endif()
+
+configure_file(line.c line.cpp COPYONLY)
+add_executable(line line.c)
+add_executable(line-static line.c)
+add_executable(line-cxx "${CMAKE_CURRENT_BINARY_DIR}/line.cpp")
+target_link_libraries(line PRIVATE gradus::gradus)
+target_link_libraries(line-static PRIVATE gradus::static)
+target_link_libraries(line-cxx PRIVATE gradus::gradus)
