@@ -94,6 +94,7 @@ static void a_full_device_says_so_and_works_on(void **unused) {
 static void idle_memory_is_given_back_to_make_room(void **unused) {
     (void)unused;
     assert_refused("VULKAN_FAULT", "full", GR_NO_MEMORY, "out of memory");
+    assert_refused("VULKAN_FAULT", "special memory", GR_NO_MEMORY, "out of memory");
     set_fault("few allocations"); // four for the batches, one for small buffers, and one more
     open_with(NULL, NULL);
     gr_vulkan_buffer *y = sequence(1, 0, 0), *big = gr_vulkan_allocate(device, 70 << 20, &error);

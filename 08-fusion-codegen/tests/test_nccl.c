@@ -79,6 +79,14 @@ static void a_failure_aborts_every_communicator_once(void **state) {
     }
 }
 
+static void nobody_calls_it_unless_all_can(void **state) {
+    (void)state;
+    tensors[1]->storage->read_only = "the test says so";
+    assert_refused(gr_group_run(cards, RANKS, sum_and_broadcast, NULL), "the test says so");
+    for (int rank = 0; rank < RANKS; rank++)
+        assert_string_equal(mock->calls[rank][0].name, "ncclCommAbort");
+}
+
 static void name_collective(gr_group *group, void *name) {
     if (gr_group_rank(group) == 0)
         *(const char **)name = group->team->collective->name;
@@ -127,6 +135,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(calls_come_in_order_with_the_right_arguments),
         TEST(a_failure_aborts_every_communicator_once),
+        TEST(nobody_calls_it_unless_all_can),
         TEST(it_is_chosen_for_real_cards_unless_it_fails),
         TEST(what_it_cannot_serve_is_refused),
     };

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/testing.h"
 #include "base/text.h"
+#include "gpt2/files.h"
 #include "gpt2/model.h"
 
 #include <math.h>
@@ -34,6 +35,46 @@ static void text_comes_back_in_whole_characters(void **state) {
     gr_tokenizer_free(&tokenizer);
     gr_free(ids.items);
     gr_page_free(&text), gr_page_free(&bytes), gr_page_free(&back);
+}
+
+// The sample's vocabulary, with one more token in it.
+static bool prepare_with(gr_tokenizer *tokenizer, json_t *specials, const char *token,
+                         gr_error *error) {
+    *tokenizer = (gr_tokenizer){.specials = specials};
+    tokenizer->vocabulary =
+        gr_read_json(GR_SOURCE_DIR "/tests/samples/tiny-gpt2/vocab.json", error);
+    if (token)
+        json_object_set_new(tokenizer->vocabulary, token, json_integer(7));
+    return gr_tokenizer_prepare(tokenizer, 400, error);
+}
+
+static void the_longest_special_token_wins(void **state) {
+    (void)state;
+    gr_tokenizer tokenizer;
+    gr_error error = {0};
+    gr_ids ids = {0};
+    json_t *specials = json_pack("{si si si si}", "<abc", 393, "<a", 391, "é", 394, "<", 390);
+    assert_true(prepare_with(&tokenizer, specials, NULL, &error));
+    assert_true(gr_encode(&tokenizer, "<abc<ab<é<", &ids, &error));
+    const int32_t expected[] = {393, 391, tokenizer.byte_ids['b'], 390, 394, 390};
+    assert_int_equal(ids.count, GR_COUNT(expected));
+    assert_memory_equal(ids.items, expected, sizeof expected);
+    gr_free(ids.items);
+    gr_tokenizer_free(&tokenizer);
+}
+
+static void a_token_too_long_or_with_a_taken_id_is_refused(void **state) {
+    (void)state;
+    char token[GR_LONGEST_TOKEN + 2] = "";
+    const char *const cases[][2] = {{"twin", "and \"twin\" have the same id"},
+                                    {memset(token, 'x', sizeof token - 1), "limit of 1023 bytes"}};
+    for (size_t i = 0; i < GR_COUNT(cases); i++) {
+        gr_tokenizer tokenizer;
+        gr_error error = {0};
+        assert_false(prepare_with(&tokenizer, json_object(), cases[i][0], &error));
+        assert_contains(error.message, cases[i][1]);
+        gr_tokenizer_free(&tokenizer);
+    }
 }
 
 static void broken_bytes_are_replaced(void **state) {
@@ -73,6 +114,8 @@ static void samples_follow_the_odds(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_comes_back_in_whole_characters),
+        cmocka_unit_test(the_longest_special_token_wins),
+        cmocka_unit_test(a_token_too_long_or_with_a_taken_id_is_refused),
         cmocka_unit_test(broken_bytes_are_replaced),
         cmocka_unit_test(samples_follow_the_odds),
     };

@@ -37,5 +37,5 @@ GR_API double gr_optimizer_loss_scale(gr_optimizer *optimizer);
 
 // Updates each parameter that has received a gradient since it was last zeroed, and leaves the
 // gradients as they are. After a failure or a bad index it changes nothing; zero the gradients when
-// you clear such a failure.
+// you clear such a failure. If memory runs out within the call, some parameters may have moved.
 GR_API gr_status gr_optimizer_step(gr_optimizer *optimizer);

@@ -127,6 +127,20 @@ static void an_impossible_launch_says_why(void **state) {
     assert_values(gr_negate(VECTOR(1, 2)), 0, -1, -2);
 }
 
+// Neither part is over 48 KiB, but their sum is.
+static void static_shared_memory_counts_against_the_default(void **state) {
+    (void)state;
+    static const unsigned char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                                       ".visible .entry both(.param .u32 word) {\n"
+                                       "    .shared .align 4 .b8 fixed[32768];\n"
+                                       "    st.volatile.shared.u32 [fixed], 1;\n"
+                                       "    ret;\n"
+                                       "}";
+    gr_cuda_launch(device, &(gr_cuda_kernel){ptx, "both"}, (gr_cuda_grid){.shared_bytes = 24 << 10},
+                   &(uint32_t){0}, &context->error);
+    assert_ok(context);
+}
+
 static void offsets_beyond_32_bits(void **state) {
     (void)state;
     const int64_t side = 65537, last = side * side - 1;
@@ -159,6 +173,7 @@ int check_stream(void) {
         TEST_ON_DEVICE(uploads_go_round_the_ring_with_no_wait_for_the_stream),
         TEST_ON_DEVICE(another_thread_may_take_over),
         TEST_ON_DEVICE(an_impossible_launch_says_why),
+        TEST_ON_DEVICE(static_shared_memory_counts_against_the_default),
         TEST_ON_DEVICE(offsets_beyond_32_bits),
     };
     int failed = cmocka_run_group_tests_name("stream", tests, NULL, NULL);

@@ -11,7 +11,7 @@
     F(EnumerateInstanceLayerProperties) F(EnumeratePhysicalDevices)                         \
     F(GetPhysicalDeviceProperties) F(GetPhysicalDeviceFeatures2)                            \
     F(EnumerateDeviceExtensionProperties) F(GetDeviceProcAddr) F(AllocateMemory)            \
-    F(QueueSubmit2) F(WaitForFences)
+    F(GetPhysicalDeviceMemoryProperties) F(QueueSubmit2) F(WaitForFences)
 // clang-format on
 
 #define DECLARE(name) static PFN_vk##name real_##name;
@@ -70,6 +70,13 @@ static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice device, cons
         return real_EnumerateDeviceExtensionProperties(device, layer, count, all);
     *count = 0;
     return VK_SUCCESS;
+}
+
+static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
+                                              VkPhysicalDeviceMemoryProperties *memory) {
+    real_GetPhysicalDeviceMemoryProperties(device, memory);
+    for (uint32_t i = 0; fault("special memory") && i < memory->memoryTypeCount; i++)
+        memory->memoryTypes[i].propertyFlags |= VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
 }
 
 static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,

@@ -2,9 +2,10 @@
 // the same model code runs in generated kernels.
 //
 // Such a context records its work, and runs it when a value is read, at gr_synchronize and at the
-// end of an optimizer's step. So a lack of memory may be reported by one of those; the recorded
-// work is then dropped, with no tensor changed and its results undefined. A result that is still in
-// scope at that time has to be stored, so release what you will not read.
+// end of an optimizer's step. So a lack of memory may be reported by one of those; what is left of
+// the recorded work is then dropped, and its results are undefined. Parameters and an optimizer's
+// state stay usable; zero the gradients, and reset any gr_cache. A result that is still in scope
+// when the work runs has to be stored, so release what you will not read.
 #pragma once
 
 #include <gradus/context.h>
