@@ -83,51 +83,72 @@ static int by_pair(const void *first, const void *second) {
 // The pieces of a word are a linked list, in the places of their first bytes.
 typedef struct piece {
     int32_t id; // −1 once it has been merged into the one before
-    size_t previous, next;
+    uint32_t previous, next;
 } piece;
+
+// The places of one merge are mostly found from left to right. They then wait in a queue.
+typedef struct ticket {
+    uint32_t place, next; // tickets count from 1
+} ticket;
 
 typedef struct candidate {
     const gr_merge *merge;
-    size_t place;
+    uint32_t place, ticket;
 } candidate;
 
-// The candidates are a heap, since a word can be as long as the text: think of a line of dashes.
+// The heads of the queues are a heap, since a word can be as long as the text: think of a line of
+// dashes. It stays small enough for the cache, which a heap of all the places would not.
 typedef struct merger {
     const gr_tokenizer *tokenizer;
     piece *pieces;
+    ticket *tickets;
+    uint32_t *last_tickets; // of each merge's latest queue, or 0
     candidate *heap;
-    size_t length, waiting, piece_capacity, heap_capacity;
+    uint32_t length, issued, waiting;
+    size_t piece_capacity, ticket_capacity, heap_capacity;
 } merger;
 
 static bool comes_first(candidate a, candidate b) {
     return a.merge->rank != b.merge->rank ? a.merge->rank < b.merge->rank : a.place < b.place;
 }
 
-static void offer(merger *m, size_t place) {
-    if (place >= m->length || m->pieces[place].next == m->length || !m->tokenizer->merges)
+static void offer(merger *m, uint32_t place) {
+    const gr_merge *merges = m->tokenizer->merges;
+    if (place >= m->length || m->pieces[place].next == m->length || !merges)
         return;
     gr_merge pair = {.left = m->pieces[place].id, .right = m->pieces[m->pieces[place].next].id};
-    candidate added = {
-        bsearch(&pair, m->tokenizer->merges, m->tokenizer->merge_count, sizeof pair, by_pair),
-        place};
-    if (!added.merge)
+    const gr_merge *merge = bsearch(&pair, merges, m->tokenizer->merge_count, sizeof pair, by_pair);
+    if (!merge)
         return;
+    candidate added = {merge, place, ++m->issued};
+    uint32_t last = m->last_tickets[merge - merges];
+    m->tickets[m->last_tickets[merge - merges] = added.ticket] = (ticket){place, 0};
+    if (last && m->tickets[last].place <= place) {
+        m->tickets[last].next = added.ticket;
+        return;
+    }
     size_t at = m->waiting++;
     for (; at > 0 && comes_first(added, m->heap[(at - 1) / 2]); at = (at - 1) / 2)
         m->heap[at] = m->heap[(at - 1) / 2];
     m->heap[at] = added;
 }
 
+// Its place in the heap goes to the next in its queue, or else to the heap's last.
 static candidate take_first(merger *m) {
-    candidate first = m->heap[0], last = m->heap[--m->waiting];
+    candidate first = m->heap[0];
+    uint32_t next = m->tickets[first.ticket].next;
+    uint32_t *last = &m->last_tickets[first.merge - m->tokenizer->merges];
+    *last = *last == first.ticket ? 0 : *last;
+    candidate heir =
+        next ? (candidate){first.merge, m->tickets[next].place, next} : m->heap[--m->waiting];
     size_t at = 0;
     for (size_t child = 1; child < m->waiting; at = child, child = 2 * at + 1) {
         child += child + 1 < m->waiting && comes_first(m->heap[child + 1], m->heap[child]);
-        if (!comes_first(m->heap[child], last))
+        if (!comes_first(m->heap[child], heir))
             break;
         m->heap[at] = m->heap[child];
     }
-    m->heap[at] = last;
+    m->heap[at] = heir;
     return first;
 }
 
@@ -148,15 +169,26 @@ static void merge_all(merger *m) {
     }
 }
 
-static bool encode_word(merger *m, const char *word, size_t length, gr_ids *ids) {
+// Each place is offered once, and each merge offers two more.
+static bool make_room(merger *m, size_t length) {
+    if (length > UINT32_MAX / 3)
+        return false;
     piece *pieces = gr_grow(m->pieces, &m->piece_capacity, length + 1, sizeof *pieces);
+    ticket *tickets = gr_grow(m->tickets, &m->ticket_capacity, 3 * length, sizeof *tickets);
     candidate *heap = gr_grow(m->heap, &m->heap_capacity, 2 * length, sizeof *heap);
     m->pieces = pieces ? pieces : m->pieces;
+    m->tickets = tickets ? tickets : m->tickets;
     m->heap = heap ? heap : m->heap;
-    if (!pieces || !heap)
+    return pieces && tickets && heap;
+}
+
+static bool encode_word(merger *m, const char *word, size_t length, gr_ids *ids) {
+    if (!make_room(m, length))
         return false;
-    m->length = length;
-    for (size_t i = 0; i <= length; i++)
+    piece *pieces = m->pieces;
+    m->length = (uint32_t)length;
+    m->issued = 0;
+    for (uint32_t i = 0; i <= length; i++)
         pieces[i] =
             (piece){i < length ? m->tokenizer->byte_ids[(unsigned char)word[i]] : -1, i - 1, i + 1};
     merge_all(m);
@@ -209,8 +241,8 @@ static const char *special_at(const gr_tokenizer *self, const char *text) {
 }
 
 bool gr_encode(const gr_tokenizer *self, const char *text, gr_ids *ids, gr_error *error) {
-    merger m = {.tokenizer = self};
-    bool ok = true;
+    merger m = {self, .last_tickets = gr_alloc(self->merge_count, sizeof(uint32_t))};
+    bool ok = m.last_tickets != NULL;
     while (ok && *text) {
         size_t plain = 0;
         const char *special = "";
@@ -221,6 +253,8 @@ bool gr_encode(const gr_tokenizer *self, const char *text, gr_ids *ids, gr_error
         text += plain + strlen(special);
     }
     gr_free(m.pieces);
+    gr_free(m.tickets);
+    gr_free(m.last_tickets);
     gr_free(m.heap);
     return ok || gr_no_memory(error);
 }
