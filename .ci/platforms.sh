@@ -41,7 +41,7 @@ unpack_arm64_packages() {
 }
 
 step_arm64() {
-    export ARM64_ROOT=$root/build-arm64/packages GRADUS_CC=aarch64-linux-gnu-gcc
+    export ARM64_ROOT=$root/build-arm64/packages
     export GRADUS_TEST_EMULATOR='qemu-aarch64 -L /usr/aarch64-linux-gnu'
     export GCONV_PATH=$ARM64_ROOT/usr/lib/aarch64-linux-gnu/gconv
     mkdir -p "$ARM64_ROOT"
@@ -50,6 +50,10 @@ step_arm64() {
         -DCMAKE_TOOLCHAIN_FILE=.ci/arm64.cmake -DCMAKE_CXX_COMPILER=NOTFOUND \
         -DGRADUS_NVCC=OFF -DGRADUS_GLSLC=OFF -DGRADUS_MPI=OFF
     logged build-arm64/build.log cmake --build build-arm64 --parallel "$(job_count)"
+    # Fusion takes the first gcc on the PATH.
+    mkdir -p build-arm64/path
+    ln -sf "$(type -P aarch64-linux-gnu-gcc)" build-arm64/path/gcc
+    PATH=$root/build-arm64/path:$PATH
     # The tests that are left out by name measure or limit the process, which here is qemu.
     OMP_WAIT_POLICY=passive ctest --test-dir build-arm64 --parallel "$(job_count)" \
         --label-exclude '^(scripts|exercises)$' --output-on-failure --no-label-summary \

@@ -127,7 +127,8 @@ static gr_tensor *choose_parameters(gr_optimizer *optimizer) {
             gr_reset_moments(optimizer, moments);
         if (!gr_gradient_of(parameter))
             continue;
-        gr_create_moments(moments, optimizer->rule->moment_count(optimizer), parameter->tensor);
+        moments->are_new =
+            gr_create_moments(moments, optimizer->rule->moment_count(optimizer), parameter->tensor);
         optimizer->stepping[moments->slot] = 1;
     }
     return gr_convert(
@@ -169,6 +170,11 @@ gr_status gr_optimizer_step(gr_optimizer *optimizer) {
         update_parameter(optimizer, i, grad, coefficients);
         gr_scope_end(scope);
     }
-    gr_flush(call.context);
+    bool stepped = gr_flush(call.context);
+    for (size_t i = 0; i < optimizer->count; i++) {
+        if (!stepped && optimizer->moments[i].are_new)
+            gr_release_moments(&optimizer->moments[i]);
+        optimizer->moments[i].are_new = false;
+    }
     return gr_leave_status(&call);
 }

@@ -14,6 +14,7 @@ enum { GR_SETTING_COUNT = GR_EPSILON + 1, GR_MAX_MOMENTS = 2, GR_MAX_COEFFICIENT
 typedef struct gr_moments {
     gr_tensor *of[GR_MAX_MOMENTS]; // running averages of its gradient, made when the first comes
     int64_t slot;                  // its place in the vectors that hold a number for each parameter
+    bool are_new;                  // made by the step that is under way
 } gr_moments;
 
 typedef struct gr_update_rule {
@@ -72,7 +73,8 @@ gr_tensor *gr_new_state(const gr_tensor *like, double value);
 // The corrections of one parameter, as a view of shape [GR_MAX_MOMENTS, 1].
 gr_tensor *gr_corrections_of(const gr_optimizer *optimizer, const gr_moments *moments);
 
-void gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter);
+// Makes those that are missing, and returns whether the parameter had none.
+bool gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter);
 void gr_release_moments(gr_moments *moments);
 
 // Makes the parameter's next step its first.

@@ -3,19 +3,26 @@
 #include "nn/optimizer.h"
 #include "tensor/compute.h"
 
-gr_tensor *gr_new_state(const gr_tensor *like, double value) {
+static gr_tensor *fill_state(const gr_tensor *like, double value) {
     if (like && like->context->backend->capturing)
         return gr_refuse(like->context, "each replay would reset the optimizer; take one such step "
                                         "before the capture");
-    // Flushed, so that it is whole even if the step that needs it runs out of memory.
-    gr_tensor *state = gr_fill(gr_empty_like(like), value);
+    return gr_fill(gr_empty_like(like), value);
+}
+
+// Flushed, so that it is whole even if the step that needs it runs out of memory.
+gr_tensor *gr_new_state(const gr_tensor *like, double value) {
+    gr_tensor *state = fill_state(like, value);
     return state && gr_flush(state->context) ? gr_keep(state) : NULL;
 }
 
-void gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter) {
+// Not flushed, so that the zeros fuse with the first update. A step that fails takes them back.
+bool gr_create_moments(gr_moments *moments, int count, const gr_tensor *parameter) {
+    bool created = count > 0 && !moments->of[0];
     for (int i = 0; i < count; i++)
         if (!moments->of[i])
-            moments->of[i] = gr_new_state(parameter, 0);
+            moments->of[i] = gr_keep(fill_state(parameter, 0));
+    return created;
 }
 
 void gr_release_moments(gr_moments *moments) {
