@@ -11,7 +11,12 @@ if(GRADUS_TESTS)
         COMMAND bash "${tests}/headers.sh" "${CMAKE_C_COMPILER}" "${GRADUS_CXX}" ${includes})
     add_test(NAME package.symbols COMMAND bash "${tests}/symbols.sh" "${CMAKE_NM}"
         "$<TARGET_FILE:gradus>" "$<TARGET_FILE:gradus_static>")
-    set_tests_properties(package.headers package.symbols PROPERTIES LABELS package)
+    add_executable(test_package_line "${tests}/consumer/line.c")
+    target_link_libraries(test_package_line PRIVATE gradus::gradus)
+    set_target_properties(test_package_line PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
+    add_test(NAME package.line COMMAND test_package_line ref cpu)
+    set_tests_properties(package.headers package.symbols package.line PROPERTIES LABELS package)
     if(NOT GRADUS_STRICT)
         set_tests_properties(package.headers PROPERTIES SKIP_RETURN_CODE 77)
     endif()

@@ -11,7 +11,7 @@ static char *read_units(const char16_t *units, size_t bytes, size_t swap, gr_err
     FILE *file = fopen(path, "wb");
     assert_non_null(file);
     for (size_t i = 0; i < bytes; i++)
-        fputc(((const char *)units)[i ^ swap], file);
+        fputc(units[i / 2] >> 8 * (i % 2 ^ swap) & 255, file);
     fclose(file);
     char *text = gr_read_text(path, &(size_t){0}, error);
     remove(path);
