@@ -152,7 +152,7 @@ static void files_unused_for_a_month_are_deleted(void **state) {
 
     // Another compiler is another key. No shell could start one of this name.
     path compiler = at_home("a 'b; $(c");
-    write_file(compiler, "#!/bin/sh\nexec cc \"$@\"\n", 0700);
+    write_file(compiler, "#!/bin/sh\nexec $(command -v gcc || echo cc) \"$@\"\n", 0700);
     setenv("GRADUS_CC", compiler.text, 1);
     assert_int_equal(compute(), 1);
     assert_int_equal(access(unused.text, F_OK), -1);
