@@ -23,27 +23,24 @@ step_cuda-12() {
 
 # With lists of its own, so that the machine's apt is left as it is.
 unpack_arm64_packages() {
-    local folder=$1 libraries=$1/usr/lib/aarch64-linux-gnu package
+    local folder=$1 package
     local apt=(apt-get -q -o APT::Architecture=arm64 -o APT::Architectures=arm64
         -o APT::Sandbox::User="$(id -un)" -o Dir::State::Lists="$folder/lists"
         -o Dir::State::Status=/dev/null -o Dir::Cache="$folder/cache")
     mkdir -p "$folder"/{lists/partial,cache}
     "${apt[@]}" update || say "apt-get update failed; trying the lists at hand"
     (cd "$folder" && "${apt[@]}" download libcmocka{0,-dev} libjansson{4,-dev} zlib1g{,-dev} \
-        libpcre2-{8-0,dev} libc6)
+        libpcre2-{8-0,dev} libc6 libgomp1 libgcc-s1)
     for package in "$folder"/*.deb; do
         dpkg-deb -x "$package" "$folder"
     done
-    # Of the C library only iconv's modules are wanted, which the cross compiler's copy lacks.
-    mv "$folder"/lib/*/libz.so.1* "$libraries"
-    rm -r "${folder:?}"/lib
-    ln -sf libz.so.1 "$libraries/libz.so"
+    # This link leads to the machine's own /lib.
+    ln -sf "$folder"/lib/*/libz.so.1 "$folder/usr/lib/aarch64-linux-gnu/libz.so"
 }
 
 step_arm64() {
     export ARM64_ROOT=$root/build-arm64/packages
-    export GRADUS_TEST_EMULATOR='qemu-aarch64 -L /usr/aarch64-linux-gnu'
-    export GCONV_PATH=$ARM64_ROOT/usr/lib/aarch64-linux-gnu/gconv
+    export GRADUS_TEST_EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=$ARM64_ROOT
     mkdir -p "$ARM64_ROOT"
     logged build-arm64/packages.log unpack_arm64_packages "$ARM64_ROOT"
     logged build-arm64/configure.log cmake -S . -B build-arm64 -G Ninja -DGRADUS_WERROR=ON \

@@ -18,11 +18,11 @@ gradus_test(long_run ARGS fused:cpu 100000 LINK gradus_ledger
 gradus_command_test(long_run_cpu COMMAND test_08_long_run cpu 100000 ENVIRONMENT OMP_NUM_THREADS=1)
 gradus_slow_tests(long_run long_run_cpu)
 if(05-cuda IN_LIST present)
-    gradus_command_test(long_run_gpusim COMMAND test_08_long_run fused:gpusim:0 1000
+    gradus_command_test(long_run_gpusim COMMAND test_08_long_run fused:gpusim:0 2000
         ENVIRONMENT "${cache}")
 endif()
 if(06-vulkan IN_LIST present)
-    gradus_vulkan_test(long_run_lavapipe ONCE COMMAND test_08_long_run fused:vulkan:0 1000
+    gradus_vulkan_test(long_run_lavapipe ONCE COMMAND test_08_long_run fused:vulkan:0 2000
         ENVIRONMENT "${cache}")
 endif()
 gradus_slow_tests(long_run_gpusim long_run_lavapipe)

@@ -55,9 +55,11 @@ if(06-vulkan IN_LIST present)
     gradus_vulkan_test(workloads_lavapipe ONCE COMMAND check_08_stage vulkan:0 ENVIRONMENT "${cache}")
     gradus_vulkan_test(conformance_lavapipe ONCE COMMAND test_08_conformance fused:vulkan:0
         ENVIRONMENT "${cache}" GRADUS_FUSE=all)
+    gradus_vulkan_test(constants COMMAND test_08_conformance fused:vulkan:0 map_with_constants
+        ENVIRONMENT "${cache}" GRADUS_FUSE=all)
     gradus_command_test(fused_vulkan HARDWARE COMMAND test_08_fused vulkan:0
         ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
-    gradus_slow_tests(fused_far epilogues_system workloads_lavapipe conformance_lavapipe)
+    gradus_slow_tests(fused_far constants_system epilogues_system workloads_lavapipe conformance_lavapipe)
 endif()
 
 if(TARGET gradus-cli)

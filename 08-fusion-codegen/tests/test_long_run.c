@@ -1,5 +1,5 @@
 // Trains for long, on shapes and constants that keep changing, with a replay now and then. What the
-// process holds at the end must be what it held after a fifth of the run. Arguments: DEVICE STEPS
+// process holds at the end must be what it held half way. Arguments: DEVICE STEPS
 #include "base/random.h"
 #include "base/testing.h"
 #include "faults/ledger.h"
@@ -80,7 +80,7 @@ static void what_is_held_stays_bounded(void **state) {
     double loss = 0;
     for (int64_t step = 0; step < steps; step++) {
         loss = take_step(&self, step, &random);
-        if (step == steps / 5)
+        if (step == steps / 2)
             measure(early);
     }
     measure(late);

@@ -80,11 +80,16 @@ uint low_byte(int64_t x) {
     return uint(x) & 255u;
 }
 
+// Given a plain conversion, Mesa 22's lavapipe takes a negative one for larger than a constant.
+int64_t widen_signed(int x) {
+    return packInt2x32(ivec2(x, x >> 31));
+}
+
 ELEMENTS(f32, float, 4, float, float, float, float)
 ELEMENTS(f16, uint16_t, 2, uint, float, f16_to_f32, f32_to_f16)
 ELEMENTS(bf16, uint16_t, 2, uint, float, bf16_to_f32, f32_to_bf16)
 ELEMENTS(i64, int64_t, 8, int64_t, int64_t, int64_t, int64_t)
-ELEMENTS(i32, int, 4, int, int64_t, int64_t, int)
+ELEMENTS(i32, int, 4, int, int64_t, widen_signed, int)
 ELEMENTS(u8, uint8_t, 1, uint, int64_t, int64_t, low_byte)
 
 #define real_of_bits(bits) uintBitsToFloat(uint(bits))
