@@ -17,8 +17,14 @@ step_cuda-12() {
         cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cccl cuda-nvrtc
     cp -a 0[1-9]-* common CMakeLists.txt README.md "$folder"
     find "$folder" -path "$folder/cuda" -prune -o -exec chown nobody {} +
-    setpriv --reuid nobody --regid nogroup --clear-groups env -i --chdir "$folder" HOME="$folder" \
-        PATH=/usr/bin:/bin CUDA_HOME="$folder/cuda" common/course test --quick --no-install
+    local user=(setpriv --reuid nobody --regid nogroup --clear-groups env -i --chdir "$folder"
+        HOME="$folder" PATH=/usr/bin:/bin CUDA_HOME="$folder/cuda" OMP_WAIT_POLICY=passive)
+    "${user[@]}" common/course run --no-install | tee "$folder/table"
+    grep -q '^07-tensor-cores .*gpusim:0' "$folder/table"
+    "${user[@]}" cmake --build build --parallel "$(job_count)" >"$folder/build.log" ||
+        fail "$(tail -n 40 "$folder/build.log")"
+    "${user[@]}" ctest --test-dir build --parallel "$(job_count)" --output-on-failure \
+        --label-exclude '^(slow|gpu)$' --tests-regex '^(base|data|package|gpusim|05|07)\.|gpusim$|full_disk'
 }
 
 # With lists of its own, so that the machine's apt is left as it is.
