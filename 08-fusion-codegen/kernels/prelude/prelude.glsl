@@ -82,7 +82,7 @@ uint low_byte(int64_t x) {
 
 // Given a plain conversion, Mesa 22's lavapipe takes a negative one for larger than a constant.
 int64_t widen_signed(int x) {
-    return packInt2x32(ivec2(x, x >> 31));
+    return int64_t(uint(x) ^ 0x80000000u) - 0x80000000L;
 }
 
 ELEMENTS(f32, float, 4, float, float, float, float)
