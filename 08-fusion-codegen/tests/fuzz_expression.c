@@ -6,6 +6,13 @@
 
 #include <stdio.h>
 
+// A GPU's dialect needs the files of that GPU's chapter.
+#if defined(GR_WITH_CUDA) && defined(GR_WITH_VULKAN)
+enum { TARGETS = 3 };
+#else
+enum { TARGETS = 1 };
+#endif
+
 bool gr_fuzz_one(const char *input, size_t size) {
     static const size_list shapes[] = {{2, {2, 3}}, {1, {1}}, {3, {4, 1, 70000}}};
     static bool silenced;
@@ -15,7 +22,7 @@ bool gr_fuzz_one(const char *input, size_t size) {
     gr_context *context = gr_open("fused:cpu");
     session s = {.chosen = {.operand = input,
                             .grad = size % 2,
-                            .target = (int64_t)(size / 2 % 3),
+                            .target = (int64_t)(size / 2 % TARGETS),
                             .shape = shapes[size / 6 % 3]},
                  .context = context,
                  .error = &context->error};
