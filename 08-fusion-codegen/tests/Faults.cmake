@@ -13,17 +13,14 @@ if(06-vulkan IN_LIST present)
     target_sources(gradus_ledger PRIVATE tests/faults/ledger_vulkan.c)
 endif()
 
-gradus_test(long_run ARGS fused:cpu 100000 LINK gradus_ledger
-    ENVIRONMENT "${cache}" OMP_NUM_THREADS=1)
+gradus_test(long_run ARGS fused:cpu 100000 LINK gradus_ledger ENVIRONMENT OMP_NUM_THREADS=1)
 gradus_command_test(long_run_cpu COMMAND test_08_long_run cpu 100000 ENVIRONMENT OMP_NUM_THREADS=1)
 gradus_slow_tests(long_run long_run_cpu)
 if(05-cuda IN_LIST present)
-    gradus_command_test(long_run_gpusim COMMAND test_08_long_run fused:gpusim:0 2000
-        ENVIRONMENT "${cache}")
+    gradus_command_test(long_run_gpusim COMMAND test_08_long_run fused:gpusim:0 2000)
 endif()
 if(06-vulkan IN_LIST present)
-    gradus_vulkan_test(long_run_lavapipe ONCE COMMAND test_08_long_run fused:vulkan:0 2000
-        ENVIRONMENT "${cache}")
+    gradus_vulkan_test(long_run_lavapipe ONCE COMMAND test_08_long_run fused:vulkan:0 2000)
 endif()
 gradus_slow_tests(long_run_gpusim long_run_lavapipe)
 

@@ -95,11 +95,16 @@ static void what_is_held_stays_bounded(void **state) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3)
+    // With kernels from an earlier run at hand, the compiler might first be loaded late in this
+    // one.
+    char cache[] = "/tmp/gradus-test-XXXXXX";
+    if (argc != 3 || !mkdtemp(cache) || setenv("XDG_CACHE_HOME", cache, 1) != 0)
         return 2;
     device = argv[1];
     steps = strtoll(argv[2], NULL, 10);
     const struct CMUnitTest tests[] = {cmocka_unit_test(what_is_held_stays_bounded)};
     int status = probe_device(device).exit_status;
-    return status ? status : cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    status = status ? status : cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    gr_remove_folder(cache);
+    return status;
 }
