@@ -3,7 +3,7 @@
 step_bare() {
     ensure_packages bare
     .ci/bare-root build-bare common/course run
-    .ci/bare-root build-bare common/course test
+    .ci/bare-root build-bare common/course test --all
 }
 
 # The oldest CUDA 12, and a user who owns nothing but a copy of the tree.
@@ -18,7 +18,7 @@ step_cuda-12() {
     cp -a 0[1-9]-* common CMakeLists.txt README.md "$folder"
     find "$folder" -path "$folder/cuda" -prune -o -exec chown nobody {} +
     local user=(setpriv --reuid nobody --regid nogroup --clear-groups env -i --chdir "$folder"
-        HOME="$folder" PATH=/usr/bin:/bin CUDA_HOME="$folder/cuda" OMP_WAIT_POLICY=passive)
+        HOME="$folder" PATH=/usr/bin:/bin CUDA_HOME="$folder/cuda")
     "${user[@]}" common/course run --no-install | tee "$folder/table"
     grep -q '^07-tensor-cores .*gpusim:0' "$folder/table"
     "${user[@]}" cmake --build build --parallel "$(job_count)" >"$folder/build.log" ||
@@ -36,7 +36,7 @@ unpack_arm64_packages() {
     mkdir -p "$folder"/{lists/partial,cache}
     "${apt[@]}" update || say "apt-get update failed; trying the lists at hand"
     (cd "$folder" && "${apt[@]}" download libcmocka{0,-dev} libjansson{4,-dev} zlib1g{,-dev} \
-        libpcre2-{8-0,dev} libc6 libgomp1 libgcc-s1)
+        libpcre2-{8-0,dev} libc6 libgcc-s1)
     for package in "$folder"/*.deb; do
         dpkg-deb -x "$package" "$folder"
     done
@@ -58,7 +58,7 @@ step_arm64() {
     ln -sf "$(type -P aarch64-linux-gnu-gcc)" build-arm64/path/gcc
     PATH=$root/build-arm64/path:$PATH
     # The tests that are left out by name measure or limit the process, which here is qemu.
-    OMP_WAIT_POLICY=passive ctest --test-dir build-arm64 --parallel "$(job_count)" \
+    ctest --test-dir build-arm64 --parallel "$(job_count)" \
         --label-exclude '^(scripts|exercises)$' --output-on-failure --no-label-summary \
         --exclude-regex 'file_memory|long_run|limits|kills|full_disk'
 }

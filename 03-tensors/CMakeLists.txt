@@ -3,78 +3,72 @@ project(gradus_tensors LANGUAGES C)
 include(../common/cmake/Gradus.cmake)
 
 gradus_find(jansson jansson.h jansson)
-if(TARGET gradus_package::jansson)
-    set(safetensors_header src/io/safetensors_json.c)
-    set(json_library gradus_package::jansson)
-else()
-    set(safetensors_header src/io/safetensors_missing.c)
-    set(json_library "")
-    gradus_missing("safetensors files" "install Jansson (Debian: libjansson-dev)")
+if(NOT TARGET gradus_package::jansson)
+    gradus_skip_chapter("install Jansson (Debian: libjansson-dev)")
+    return()
 endif()
 
 gradus_chapter(
     SOURCES
         src/tensor/call.c
+        src/tensor/claim.c
+        src/tensor/compound.c
         src/tensor/context.c
         src/tensor/create.c
         src/tensor/device.c
-        src/tensor/element.c
-        src/tensor/gpu_plan.c
-        src/tensor/half.c
-        src/tensor/host.c
+        src/tensor/external.c
+        src/tensor/host_step.c
         src/tensor/index.c
-        src/tensor/instruction.c
-        src/tensor/loan.c
         src/tensor/map.c
-        src/tensor/narrow_product.c
+        src/tensor/narrow.c
         src/tensor/owned.c
-        src/tensor/pool.c
         src/tensor/print.c
         src/tensor/product.c
-        src/tensor/provider.c
         src/tensor/reduce.c
-        src/tensor/ref.c
         src/tensor/shape.c
         src/tensor/slab.c
         src/tensor/storage.c
+        src/tensor/transaction.c
         src/tensor/transfer.c
         src/tensor/view.c
-        src/tensor/walk.c
-        src/autograd/activation.c
-        src/autograd/arithmetic.c
-        src/autograd/formula.c
+        src/tensor/weight_cast.c
+        src/ref/ref.c
         src/autograd/gradient.c
-        src/autograd/indexing.c
-        src/autograd/mask.c
-        src/autograd/matmul.c
-        src/autograd/normalize.c
-        src/autograd/reduction.c
-        src/autograd/scaled.c
-        src/autograd/softmax.c
         src/autograd/tape.c
-        src/autograd/views.c
-        src/io/arrow.c
-        src/io/dlpack.c
-        src/io/foreign.c
-        src/nn/adamw.c
+        src/ops/activation.c
+        src/ops/arithmetic.c
+        src/ops/attention.c
+        src/ops/attention_composed.c
+        src/ops/attention_definition.c
+        src/ops/attention_instructions.c
+        src/ops/formula.c
+        src/ops/indexing.c
+        src/ops/mask.c
+        src/ops/matmul.c
+        src/ops/normalize.c
+        src/ops/reduction.c
+        src/ops/softmax.c
+        src/ops/views.c
         src/nn/attention.c
-        src/nn/block.c
         src/nn/cache.c
         src/nn/embedding.c
-        src/nn/gpt.c
         src/nn/layer_norm.c
         src/nn/linear.c
         src/nn/lora.c
         src/nn/loss.c
         src/nn/module.c
-        src/nn/optimizer.c
-        src/nn/optimizer_state.c
-        src/nn/gradient_scale.c
         src/nn/parts.c
-        src/nn/schedule.c
-        src/nn/sgd.c
+        src/optim/adamw.c
+        src/optim/gradient_length.c
+        src/optim/loss_scale.c
+        src/optim/optimizer.c
+        src/optim/optimizer_state.c
+        src/optim/optimizer_step.c
+        src/optim/schedule.c
+        src/optim/sgd.c
+        src/models/block.c
+        src/models/gpt.c
         src/io/checkpoint.c
-        src/io/weights.c
         src/io/directory.c
         src/io/encoding.c
         src/io/file.c
@@ -83,13 +77,18 @@ gradus_chapter(
         src/io/metadata.c
         src/io/npy.c
         src/io/safetensors.c
+        src/io/safetensors_json.c
         src/io/stream.c
-        ${safetensors_header}
-    LINK ${json_library}
+        src/io/weights.c
+        src/exchange/arrow.c
+        src/exchange/dlpack.c
+        src/exchange/foreign.c
+    LINK gradus_package::jansson
     DRIVERS gr_ref_driver
 )
+target_link_libraries(gradus_03 PUBLIC gradus_backend gradus_gpu)
 # A map's integer arithmetic wraps around.
-set_source_files_properties(src/tensor/ref.c PROPERTIES COMPILE_OPTIONS -fwrapv)
+set_source_files_properties(src/ref/ref.c PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 gradus_stage(gr_tensor_stage ORACLE
     SOURCES
@@ -107,11 +106,11 @@ gradus_example(digits LINK gradus_data)
 gradus_example(sigmoid)
 gradus_example(gelu_classifier)
 gradus_example(lora)
-gradus_example(char_gpt SOURCES examples/corpus.c
+gradus_example(char_gpt SOURCES examples/corpus.c LINK gradus_data
     ARGS "${CMAKE_CURRENT_SOURCE_DIR}/examples/lighthouse.txt" --steps 200 --width 16 --context 8)
 gradus_command_test(char_gpt COMMAND "${CMAKE_COMMAND}" -DPROGRAM=$<TARGET_FILE:03-char-gpt>
     -P "${CMAKE_CURRENT_SOURCE_DIR}/tests/char_gpt.cmake")
-gradus_test(corpus SOURCES examples/corpus.c)
+gradus_test(corpus SOURCES examples/corpus.c LINK gradus_data)
 
 include(tests/Tests.cmake)
 include(tests/Files.cmake)

@@ -1,27 +1,14 @@
 cmake_minimum_required(VERSION 3.20)
 project(gradus_simd_gemm LANGUAGES C)
 include(../common/cmake/Gradus.cmake)
+gradus_requires(03-tensors)
 
 find_package(Threads REQUIRED)
 add_library(gradus_threads INTERFACE)
 target_link_libraries(gradus_threads INTERFACE Threads::Threads)
-if(GRADUS_OPENMP)
-    find_package(OpenMP QUIET COMPONENTS C)
-    if(OpenMP_C_FOUND)
-        target_link_libraries(gradus_threads INTERFACE OpenMP::OpenMP_C)
-        # The same for a program that links the installed static library, with whichever compiler.
-        list(GET OpenMP_C_LIB_NAMES 0 runtime)
-        get_filename_component(folder "${OpenMP_${runtime}_LIBRARY}" DIRECTORY)
-        if(NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
-            set_property(GLOBAL PROPERTY GRADUS_OPENMP_LINK_FLAGS "-L${folder}")
-        endif()
-        set_property(GLOBAL APPEND PROPERTY GRADUS_OPENMP_LINK_FLAGS -l${runtime})
-    else()
-        gradus_missing("threads on the CPU" "install OpenMP (Debian, for clang: libomp-dev)")
-    endif()
-endif()
 
 set(gemm_sources
+    src/event.c
     src/isa.c
     src/threads.c
     src/gemm/blocked.c
@@ -31,7 +18,6 @@ set(gemm_sources
     src/gemm/sgemm.c
     src/gemm/skinny.c
     src/gemm/tile.c
-    src/gemm/workspace.c
     kernels/kernel.c
     kernels/neon.c
     kernels/portable.c
@@ -60,12 +46,20 @@ endif()
 set_property(SOURCE ${cpu_kernels} APPEND PROPERTY COMPILE_OPTIONS
     -fopenmp-simd -fwrapv -fno-trapping-math)
 set(cpu_sources
+    src/cpu/attention/attention.c
+    src/cpu/attention/backward.c
+    src/cpu/attention/decode.c
+    src/cpu/attention/forward.c
+    src/cpu/attention/head.c
+    src/cpu/attention/tile.c
     src/cpu/cpu.c
     src/cpu/indexed.c
     src/cpu/map.c
     src/cpu/matmul.c
     src/cpu/reduce.c
+    src/cpu/slabs.c
     src/cpu/tiles.c
+    src/cpu/units.c
     ${cpu_kernels}
 )
 
@@ -80,32 +74,46 @@ gradus_chapter(
 )
 target_include_directories(gradus_04 PUBLIC kernels)
 
-# The ladder is for learning and measuring, so it is part of the stage and not of the library.
+# The ladders are for learning and measuring, so they are part of the stage and not of the library.
 gradus_rung_files(rungs src/ladder/rungs.h src/ladder/*.c)
 gradus_stage(gr_simd_gemm_stage
     SOURCES src/ladder/ladder.c ${rungs} stage/openblas.c stage/stage.c
-    LINK gradus_03_stage ${CMAKE_DL_LIBS}
+        src/attention_ladder/composed.c
+        src/attention_ladder/head.c
+        src/attention_ladder/ladder.c
+        src/attention_ladder/online_softmax.c
+        src/attention_ladder/tiled.c
+        src/attention_ladder/tuned.c
+    LINK gradus_03_stage
 )
 gradus_stage_test()
 find_library(GRADUS_OPENBLAS_LIBRARY NAMES openblas libopenblas.so.0)
 if(GRADUS_TESTS AND NOT GRADUS_OPENBLAS_LIBRARY)
-    gradus_missing("the GEMM ladder's yardstick" "install OpenBLAS (Debian: libopenblas-dev)")
+    gradus_missing("the GEMM ladder's baseline" "install OpenBLAS (Debian: libopenblas-dev)")
 endif()
 set_source_files_properties(stage/openblas.c PROPERTIES
     COMPILE_DEFINITIONS GR_OPENBLAS_PATH="${GRADUS_OPENBLAS_LIBRARY}")
 
 gradus_example(ladder LINK gradus_04_stage ARGS 50)
+gradus_example(attention LINK gradus_04_stage ARGS 20)
 
 # Chapter 03's GPT, from the same source. Linked with this chapter, it runs on `cpu`.
 gradus_wants_programs()
 if(wanted)
     set(examples "${GRADUS_ROOT}/03-tensors/examples")
-    gradus_program(04-char-gpt SOURCES "${examples}/char_gpt.c" "${examples}/corpus.c")
+    gradus_program(04-char-gpt SOURCES "${examples}/char_gpt.c" "${examples}/corpus.c"
+        LINK gradus_data)
     gradus_command_test(example_char_gpt
         COMMAND 04-char-gpt "${examples}/lighthouse.txt" --device cpu --steps 100)
 endif()
 
 gradus_test(isa)
+# ThreadSanitizer cannot follow threads that start after a fork, and qemu aborts on them.
+if(GRADUS_SANITIZE MATCHES thread OR CMAKE_CROSSCOMPILING)
+    gradus_test(threads ARGS "*fork*")
+else()
+    gradus_test(threads)
+endif()
 gradus_test(gemm SOURCES tests/product.c)
 gradus_test(sgemm SOURCES tests/product.c)
 gradus_test(ladder SOURCES tests/product.c LINK gradus_04_stage)

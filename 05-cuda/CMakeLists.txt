@@ -1,18 +1,22 @@
 cmake_minimum_required(VERSION 3.20)
 project(gradus_cuda LANGUAGES C)
 include(../common/cmake/Gradus.cmake)
+gradus_requires(04-simd-gemm)
 include(../common/cmake/Cuda.cmake)
 
 if(NOT TARGET gradus_package::cuda)
-    gradus_needs(04-simd-gemm)
     gradus_skip_chapter("${GRADUS_CUDA_ADVICE}")
     return()
 endif()
 
 set(GRADUS_KERNEL_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels"
-    "${GRADUS_ROOT}/03-tensors/include" "${GRADUS_ROOT}/03-tensors/src")
+    "${GRADUS_ROOT}/common/base/include" "${GRADUS_ROOT}/common")
 
 gradus_embed_kernels(ptx
+    kernels/attention/decode.cu
+    kernels/attention/forward.cu
+    kernels/attention/key_grads.cu
+    kernels/attention/query_grads.cu
     kernels/backend/indexed.cu
     kernels/backend/map.cu
     kernels/backend/reduce.cu
@@ -22,43 +26,41 @@ gradus_embed_kernels(ptx
 )
 gradus_chapter(
     SOURCES
-        src/cuda/backend.c
-        src/cuda/cuda_recording.c
-        src/cuda/device.c
-        src/cuda/driver.c
-        src/cuda/indexed.c
-        src/cuda/launch.c
-        src/cuda/map.c
-        src/cuda/memory.c
-        src/cuda/plan.c
-        src/cuda/reduce.c
-        src/gemm/matmul.c
-        src/gemm/product.c
+        src/backend/attention.c
+        src/backend/cuda_backend.c
+        src/backend/gemm.c
+        src/backend/kernels.c
+        src/device/counting.c
+        src/device/device.c
+        src/device/driver.c
+        src/device/launch.c
+        src/device/memory.c
+        src/device/recording.c
         ${ptx}
     NEEDS 04-simd-gemm
-    LINK gradus_package::cuda ${CMAKE_DL_LIBS}
+    LINK gradus_package::cuda
     DRIVERS gr_cuda_driver gr_gpusim_driver
 )
 target_include_directories(gradus_05 PUBLIC kernels)
 add_dependencies(gradus_05 gpusim) # opened at run time, never linked
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set_source_files_properties(src/cuda/driver.c PROPERTIES
+set_source_files_properties(src/device/driver.c PROPERTIES
     COMPILE_DEFINITIONS GR_INSTALLED_LIBRARIES="${libraries}")
 
 # The ladders are for learning and measuring, so they are not part of the library.
 gradus_rung_files(rungs src/ladder/gemm_rungs.h kernels/gemm/*.cu)
 gradus_embed_kernels(ladder_ptx
     ${rungs}
+    kernels/attention/online.cu
     kernels/reduce_ladder/atomics.cu
     kernels/reduce_ladder/shared_tree.cu
     kernels/reduce_ladder/warp_shuffles.cu
 )
-add_library(gradus_05_ladders STATIC src/ladder/gemm_ladder.c src/ladder/reduce_ladder.c
-    ${ladder_ptx})
-target_link_libraries(gradus_05_ladders PUBLIC gradus_05)
+add_library(gradus_05_ladders STATIC src/ladder/cuda_ladders.c ${ladder_ptx})
+target_link_libraries(gradus_05_ladders PUBLIC gradus_05 gradus_gpu_harness)
 
 gradus_stage(gr_cuda_stage
-    SOURCES stage/cublas.c stage/cuda_gpu.c stage/devices.c stage/stage.c
+    SOURCES stage/cublas.c stage/devices.c stage/stage.c
     LINK gradus_05_ladders gradus_03_stage
 )
 target_include_directories(gradus_05_stage PRIVATE "${GRADUS_ROOT}/common/gpusim/include")
@@ -67,6 +69,7 @@ gradus_stage_test(DEVICE gpusim:0 HARDWARE cuda)
 gradus_sanitize_gpu_tests(workloads_cuda)
 
 gradus_example(train LINK gradus_data)
+gradus_example(attention ARGS gpusim:0)
 include(tests/Backend.cmake)
 include(tests/Spills.cmake)
 gradus_spills_test()

@@ -1,17 +1,22 @@
 cmake_minimum_required(VERSION 3.20)
 project(gradus_vulkan LANGUAGES C)
 include(../common/cmake/Gradus.cmake)
+gradus_requires(04-simd-gemm)
 include(../common/cmake/Vulkan.cmake)
 
 if(NOT TARGET gradus_package::vulkan)
-    gradus_needs(04-simd-gemm)
     gradus_skip_chapter("${GRADUS_VULKAN_ADVICE}")
     return()
 endif()
 
-set(GRADUS_SHADER_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels" "${GRADUS_ROOT}/03-tensors/src")
+set(GRADUS_SHADER_INCLUDES "${CMAKE_CURRENT_SOURCE_DIR}/kernels" "${GRADUS_ROOT}/common")
 
 gradus_embed_shaders(spirv
+    kernels/attention/forward.comp
+    kernels/attention/key_grads.comp
+    kernels/attention/merge.comp
+    kernels/attention/parts.comp
+    kernels/attention/query_grads.comp
     kernels/backend/gather.comp
     kernels/backend/map_integers.comp
     kernels/backend/map_reals.comp
@@ -25,32 +30,30 @@ gradus_embed_shaders(spirv
 )
 gradus_chapter(
     SOURCES
-        src/backend/indexed.c
-        src/backend/map.c
-        src/backend/reduce.c
+        src/backend/attention.c
+        src/backend/gemm.c
+        src/backend/kernels.c
         src/backend/vulkan_backend.c
-        src/vulkan/buffer.c
-        src/vulkan/commands.c
-        src/vulkan/device.c
-        src/vulkan/dispatch.c
-        src/vulkan/hazards.c
-        src/vulkan/instance.c
-        src/vulkan/loader.c
-        src/vulkan/matrix_shapes.c
-        src/vulkan/physical.c
-        src/vulkan/pipelines.c
-        src/vulkan/probe.c
-        src/vulkan/settings.c
-        src/vulkan/slab.c
-        src/vulkan/timestamps.c
-        src/vulkan/transfer.c
-        src/vulkan/vulkan_recording.c
-        src/vulkan_gemm/choose.c
-        src/vulkan_gemm/dispatch.c
-        src/vulkan_gemm/matmul.c
+        src/device/buffer.c
+        src/device/commands.c
+        src/device/device.c
+        src/device/dispatch.c
+        src/device/hazards.c
+        src/device/instance.c
+        src/device/loader.c
+        src/device/logical.c
+        src/device/matrix_shapes.c
+        src/device/physical.c
+        src/device/pipelines.c
+        src/device/probe.c
+        src/device/recording.c
+        src/device/settings.c
+        src/device/slab.c
+        src/device/timestamps.c
+        src/device/transfer.c
         ${spirv}
     NEEDS 04-simd-gemm
-    LINK gradus_package::vulkan ${CMAKE_DL_LIBS}
+    LINK gradus_package::vulkan
     DRIVERS gr_vulkan_driver
 )
 
@@ -65,14 +68,13 @@ gradus_embed_shaders(ladder_spirv
     kernels/reduce_ladder/shared_tree.comp
     kernels/reduce_ladder/subgroups.comp
 )
-add_library(gradus_06_ladders STATIC
-    src/ladder/vulkan_gemm_ladder.c src/ladder/vulkan_reduce_ladder.c ${ladder_spirv})
-target_link_libraries(gradus_06_ladders PUBLIC gradus_06)
+add_library(gradus_06_ladders STATIC src/ladder/vulkan_ladders.c ${ladder_spirv})
+target_link_libraries(gradus_06_ladders PUBLIC gradus_06 gradus_gpu_harness)
 
 include(tests/Device.cmake)
 include(tests/Backend.cmake)
 gradus_stage(gr_vulkan_stage
-    SOURCES stage/devices.c stage/stage.c stage/vulkan_gpu.c
+    SOURCES stage/devices.c stage/stage.c
     LINK gradus_06_ladders gradus_03_stage
 )
 include(tests/Stage.cmake)

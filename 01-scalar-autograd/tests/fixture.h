@@ -5,7 +5,7 @@
 
 #include <gradus/value.h>
 
-#define WITH_TAPE(test) cmocka_unit_test_setup_teardown(test, create_tape, destroy_tape)
+#define WITH_TAPE(test) TEST_WITH(test, create_tape, destroy_tape)
 
 static inline int create_tape(void **state) {
     *state = gr_tape_create();

@@ -31,7 +31,7 @@ static gr_value times_itself(gr_value a) {
     return gr_value_mul(a, a);
 }
 
-static void unary_ops_match_finite_differences(void **state) {
+WITH_TAPE(unary_ops_match_finite_differences) {
     gr_tape *tape = *state;
     const struct {
         gr_value (*op)(gr_value);
@@ -63,7 +63,7 @@ static void unary_ops_match_finite_differences(void **state) {
     }
 }
 
-static void binary_ops_match_finite_differences(void **state) {
+WITH_TAPE(binary_ops_match_finite_differences) {
     gr_tape *tape = *state;
     const struct {
         gr_value (*op)(gr_value, gr_value);
@@ -82,7 +82,7 @@ static void binary_ops_match_finite_differences(void **state) {
     }
 }
 
-static void edges_of_the_range(void **state) {
+WITH_TAPE(edges_of_the_range) {
     const struct {
         gr_value (*op)(gr_value);
         double x, y, grad;
@@ -109,7 +109,7 @@ static void edges_of_the_range(void **state) {
     }
 }
 
-static void gradients_of_all_paths_add_up(void **state) {
+WITH_TAPE(gradients_of_all_paths_add_up) {
     gr_value x = gr_value_new(*state, 3);
     gr_value u = pow_2(x);
     gr_value y = gr_value_add(u, pow_2(u));
@@ -118,7 +118,7 @@ static void gradients_of_all_paths_add_up(void **state) {
     assert_close(gr_value_grad(x), 114, 0);
 }
 
-static void backward_twice_doubles_the_gradient(void **state) {
+WITH_TAPE(backward_twice_doubles_the_gradient) {
     gr_value x = gr_value_new(*state, 5);
     gr_value y = gr_value_shift(gr_value_scale(x, 2), 1);
     gr_value_backward(y);
@@ -131,7 +131,7 @@ static void backward_twice_doubles_the_gradient(void **state) {
     assert_close(gr_value_grad(x), 1, 0);
 }
 
-static void unused_values_do_not_reach_the_gradient(void **state) {
+WITH_TAPE(unused_values_do_not_reach_the_gradient) {
     gr_value x = gr_value_new(*state, 0);
     gr_value_log(x);
     gr_value_div(x, x);
@@ -139,7 +139,7 @@ static void unused_values_do_not_reach_the_gradient(void **state) {
     assert_close(gr_value_grad(x), 2, 0);
 }
 
-static void overwritten_input_leaves_the_recorded_gradient(void **state) {
+WITH_TAPE(overwritten_input_leaves_the_recorded_gradient) {
     gr_value x = gr_value_new(*state, 3);
     gr_value y = gr_value_mul(x, x);
     gr_value_set(x, 100);
@@ -148,7 +148,7 @@ static void overwritten_input_leaves_the_recorded_gradient(void **state) {
     assert_close(gr_value_grad(x), 6, 0);
 }
 
-static void a_million_additions_need_no_stack(void **state) {
+WITH_TAPE(a_million_additions_need_no_stack) {
     gr_value x = gr_value_new(*state, 0), one = gr_value_new(*state, 1);
     gr_value sum = x;
     for (int i = 0; i < 1000000; i++)
@@ -157,18 +157,4 @@ static void a_million_additions_need_no_stack(void **state) {
     assert_close(gr_value_data(sum), 1e6, 0);
     assert_close(gr_value_grad(x), 1, 0);
     assert_close(gr_value_grad(one), 1e6, 0);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        WITH_TAPE(unary_ops_match_finite_differences),
-        WITH_TAPE(binary_ops_match_finite_differences),
-        WITH_TAPE(edges_of_the_range),
-        WITH_TAPE(gradients_of_all_paths_add_up),
-        WITH_TAPE(backward_twice_doubles_the_gradient),
-        WITH_TAPE(unused_values_do_not_reach_the_gradient),
-        WITH_TAPE(overwritten_input_leaves_the_recorded_gradient),
-        WITH_TAPE(a_million_additions_need_no_stack),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ static const char *draw(gr_value root, const gr_value_name *names, size_t count)
     return text;
 }
 
-static void draws_what_the_root_uses(void **state) {
+WITH_TAPE(draws_what_the_root_uses) {
     gr_value x = gr_value_new(*state, 1.5), w = gr_value_new(*state, -4);
     gr_value_tanh(x);
     gr_value y = gr_value_mul(x, w);
@@ -29,25 +29,16 @@ static void draws_what_the_root_uses(void **state) {
     assert_null(strstr(text, "tanh"));
 }
 
-static void names_are_escaped(void **state) {
+WITH_TAPE(names_are_escaped) {
     gr_value x = gr_value_new(*state, 1);
     const char *text = draw(x, &(gr_value_name){x, "\"é\"\n&lt;\xFF\\"}, 1);
     assert_contains(text, "label=\"\\\"é\\\"\\n&amp;lt;\xEF\xBF\xBD\\\\\\ndata 1");
 }
 
-static void failures_stick_to_the_tape(void **state) {
+WITH_TAPE(failures_stick_to_the_tape) {
     gr_value x = gr_value_new(*state, 1);
     assert_int_equal(gr_value_write_dot(x, NULL, 0, "missing/test.dot"), GR_IO);
     assert_failed(*state, GR_IO, "'missing/test.dot': No such file");
     assert_int_equal(gr_value_write_dot(x, &(gr_value_name){{0}, "y"}, 1, "test.dot"), GR_INVALID);
     assert_failed(*state, GR_INVALID, "write_dot: a value was never made");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        WITH_TAPE(draws_what_the_root_uses),
-        WITH_TAPE(names_are_escaped),
-        WITH_TAPE(failures_stick_to_the_tape),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,8 +21,7 @@ static uint64_t multiply(gr_gemm_problem problem) {
     return run_once(gr_scalar_stage.start_gemm("cpu", 0, &problem, &(gr_error){0}));
 }
 
-static void gradient_matches_micrograd(void **state) {
-    (void)state;
+TEST(gradient_matches_micrograd) {
     double result[3];
     gr_gradient_problem problem = {-4, 2, result};
     run_once(gr_scalar_stage.start_gradient("cpu", &problem, &(gr_error){0}));
@@ -31,8 +30,7 @@ static void gradient_matches_micrograd(void **state) {
     assert_close(result[2], 645.5772594752186, 1e-14);
 }
 
-static void gemm_scales_and_adds(void **state) {
-    (void)state;
+TEST(gemm_scales_and_adds) {
     float a[] = {1, 2, 3, 4}, b[] = {1, 0, 2, -1, 3, 1}, c[] = {1, 2, 3, 4, 5, 6};
     multiply((gr_gemm_problem){2, 3, 2, 2, -1, a, b, c});
     assert_memory_equal(c, ((float[]){-3, 10, 5, -6, 19, 14}), sizeof c);
@@ -42,8 +40,7 @@ static void gemm_scales_and_adds(void **state) {
     assert_memory_equal(c, ((float[]){-6, 20, 10, -12, 38, 28}), sizeof c);
 }
 
-static void gemm_overwrites_nan_in_bounded_memory(void **state) {
-    (void)state;
+TEST(gemm_overwrites_nan_in_bounded_memory) {
     enum { M = 33, N = 35, K = 17 };
     float ones[N * K], c[M * N + 1];
     for (size_t i = 0; i < GR_COUNT(ones); i++)
@@ -54,13 +51,4 @@ static void gemm_overwrites_nan_in_bounded_memory(void **state) {
     for (size_t i = 0; i < GR_COUNT(c); i++)
         assert_close(c[i], i < M * N ? K : NAN, 0);
     assert_int_equal(for_all, multiply((gr_gemm_problem){1, 1, K, 1, 0, ones, ones, c}));
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(gradient_matches_micrograd),
-        cmocka_unit_test(gemm_scales_and_adds),
-        cmocka_unit_test(gemm_overwrites_nan_in_bounded_memory),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static void rewinding_keeps_gradients_and_reuses_memory(void **state) {
+WITH_TAPE(rewinding_keeps_gradients_and_reuses_memory) {
     gr_tape *tape = *state;
     gr_value w = gr_value_new(tape, 3);
     gr_value shared = gr_value_mul(w, w); // not a leaf, yet before the mark
@@ -21,7 +21,7 @@ static void rewinding_keeps_gradients_and_reuses_memory(void **state) {
     assert_close(gr_value_grad(w), 6 * 500500, 0);
 }
 
-static void a_forgotten_value_is_refused(void **state) {
+WITH_TAPE(a_forgotten_value_is_refused) {
     gr_tape *tape = *state;
     gr_value old = gr_value_new(tape, 1);
     gr_tape_rewind(tape, 0);
@@ -40,7 +40,7 @@ static void a_forgotten_value_is_refused(void **state) {
     assert_close(gr_value_data(successor), 2, 0);
 }
 
-static void the_first_failure_sticks(void **state) {
+WITH_TAPE(the_first_failure_sticks) {
     gr_tape *tape = *state, *other = gr_tape_create();
     gr_value x = gr_value_new(tape, 1);
     gr_value failed = gr_value_exp(gr_value_mul(x, gr_value_new(other, 2)));
@@ -56,7 +56,7 @@ static void the_first_failure_sticks(void **state) {
     assert_close(gr_value_grad(x), -1, 0);
 }
 
-static void misuse_is_named(void **state) {
+WITH_TAPE(misuse_is_named) {
     gr_tape *tape = *state;
     gr_value x = gr_value_new(tape, 1);
     gr_value_set(gr_value_exp(x), 0);
@@ -67,7 +67,7 @@ static void misuse_is_named(void **state) {
     assert_failed(tape, GR_INVALID, "sub: a value was never made");
 }
 
-static void a_full_tape_fails_and_keeps_its_values(void **state) {
+WITH_TAPE(a_full_tape_fails_and_keeps_its_values) {
     gr_tape *tape = *state;
     gr_value x = gr_value_new(tape, 7), y = gr_value_neg(x);
     size_t capacity = tape->capacity;
@@ -78,24 +78,11 @@ static void a_full_tape_fails_and_keeps_its_values(void **state) {
     assert_close(gr_value_data(gr_value_neg(x)), -7, 0);
 }
 
-static void no_tape_is_a_failed_tape(void **state) {
-    (void)state;
+TEST(no_tape_is_a_failed_tape) {
     gr_value x = gr_value_new(NULL, 1);
     gr_tape_zero_grads(NULL);
     gr_tape_rewind(NULL, gr_tape_mark(NULL));
     assert_int_equal(gr_value_backward(gr_value_add(x, gr_value_exp(x))), GR_NO_MEMORY);
     assert_failed(NULL, GR_NO_MEMORY, "there is no tape");
     gr_tape_destroy(NULL);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        WITH_TAPE(rewinding_keeps_gradients_and_reuses_memory),
-        WITH_TAPE(a_forgotten_value_is_refused),
-        WITH_TAPE(the_first_failure_sticks),
-        WITH_TAPE(misuse_is_named),
-        WITH_TAPE(a_full_tape_fails_and_keeps_its_values),
-        cmocka_unit_test(no_tape_is_a_failed_tape),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,6 +48,9 @@ static bool can_step(gr_tape *tape, const gr_value *parameters, size_t count, do
             gr_tape_reject(tape, "sgd", parameters[i]);
         else if (!gr_tape_node_is_leaf(&tape->nodes[gr_tape_index(parameters[i])]))
             gr_tape_fail(tape, GR_INVALID, "sgd", "parameter %zu is not a leaf", i);
+        else if (!isfinite(gr_value_grad(parameters[i])))
+            gr_tape_fail(tape, GR_NOT_FINITE, "sgd", "the gradient of parameter %zu is %g", i,
+                         gr_value_grad(parameters[i]));
     }
     return gr_tape_status(tape) == GR_OK;
 }

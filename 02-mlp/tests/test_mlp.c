@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static void a_neuron_applies_its_activation(void **state) {
+WITH_TAPE(a_neuron_applies_its_activation) {
     gr_value x[] = {gr_value_new(*state, 1), gr_value_new(*state, 2)};
     gr_value w[] = {gr_value_new(*state, 3), gr_value_new(*state, -2)};
     gr_value bias = gr_value_new(*state, 0.5);
@@ -16,7 +16,7 @@ static void a_neuron_applies_its_activation(void **state) {
     assert_failed(*state, GR_INVALID, "neuron: there is no kind 4");
 }
 
-static void parameters_are_rows_of_weights_then_biases(void **state) {
+WITH_TAPE(parameters_are_rows_of_weights_then_biases) {
     const double data[] = {1, 2, -3, -4, 5, 6, /* the second layer */ -2, 100, 1};
     gr_mlp *mlp = gr_mlp_create(*state, (size_t[]){2, 2, 1}, 3, GR_NEURON_RELU, 0);
     assert_int_equal(gr_mlp_parameter_count(mlp), GR_COUNT(data));
@@ -34,7 +34,7 @@ static gr_value loss_of(gr_tape *tape, gr_mlp *mlp) {
     return gr_value_cross_entropy(tape, logits, 3, 1);
 }
 
-static void gradients_match_finite_differences(void **state) {
+WITH_TAPE(gradients_match_finite_differences) {
     gr_tape *tape = *state;
     const double h = 1e-6;
     for (int kind = GR_NEURON_LINEAR; kind <= GR_NEURON_SIGMOID; kind++) {
@@ -61,12 +61,12 @@ static double loss_for_seed(gr_tape *tape, uint64_t seed) {
     return loss;
 }
 
-static void the_seed_fixes_the_weights(void **state) {
+WITH_TAPE(the_seed_fixes_the_weights) {
     assert_close(loss_for_seed(*state, 1), loss_for_seed(*state, 1), 0);
     assert_true(loss_for_seed(*state, 1) != loss_for_seed(*state, 2));
 }
 
-static void wrong_shapes_are_named(void **state) {
+WITH_TAPE(wrong_shapes_are_named) {
     gr_tape *tape = *state;
     assert_null(gr_mlp_create(tape, (size_t[]){2}, 1, GR_NEURON_RELU, 0));
     assert_failed(tape, GR_INVALID, "mlp: it needs 2 widths or more, not 1");
@@ -82,22 +82,10 @@ static void wrong_shapes_are_named(void **state) {
     gr_mlp_destroy(mlp);
 }
 
-static void rewinding_past_the_parameters_is_caught(void **state) {
+WITH_TAPE(rewinding_past_the_parameters_is_caught) {
     gr_mlp *mlp = gr_mlp_create(*state, (size_t[]){2, 3}, 2, GR_NEURON_RELU, 0);
     gr_tape_rewind(*state, 0);
     assert_close(gr_value_data(loss_of(*state, mlp)), NAN, 0);
     assert_failed(*state, GR_INVALID, "forgotten when the tape was rewound");
     gr_mlp_destroy(mlp);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        WITH_TAPE(a_neuron_applies_its_activation),
-        WITH_TAPE(parameters_are_rows_of_weights_then_biases),
-        WITH_TAPE(gradients_match_finite_differences),
-        WITH_TAPE(the_seed_fixes_the_weights),
-        WITH_TAPE(wrong_shapes_are_named),
-        WITH_TAPE(rewinding_past_the_parameters_is_caught),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -133,17 +133,11 @@ static void check_training(gr_fixture *fixture, const struct training *training)
     gr_tape_destroy(tape);
 }
 
-static void test_every_case_matches(void **state) {
-    (void)state;
+TEST(test_every_case_matches) {
     gr_fixture fixture = gr_fixture_open(GR_SOURCE_DIR "/tests/fixtures/pytorch.txt");
     for (size_t i = 0; i < GR_COUNT(OPS); i++)
         check_op(&fixture, &OPS[i]);
     for (size_t i = 0; i < GR_COUNT(TRAININGS); i++)
         check_training(&fixture, &TRAININGS[i]);
     gr_fixture_close(&fixture);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_every_case_matches)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,7 +24,7 @@ static int stop(void **state) {
     return 0;
 }
 
-static void steps_down_the_mean_gradient(void **state) {
+TEST_WITH(steps_down_the_mean_gradient, start, stop) {
     gr_trainer *trainer = *state;
     gr_error error = {0};
     float loss, gradients[6];
@@ -42,7 +42,7 @@ static void steps_down_the_mean_gradient(void **state) {
     assert_close(loss, (log1p(exp(-0.5)) + log1p(exp(-2))) / 2, 1e-7);
 }
 
-static void one_sample_warms_up_any_batch(void **state) {
+TEST_WITH(one_sample_warms_up_any_batch, start, stop) {
     gr_trainer *trainer = *state;
     gr_error error = {0};
     float loss;
@@ -54,7 +54,7 @@ static void one_sample_warms_up_any_batch(void **state) {
     assert_int_equal(gr_allocation_count(), allocations);
 }
 
-static void a_bad_label_changes_nothing(void **state) {
+TEST_WITH(a_bad_label_changes_nothing, start, stop) {
     gr_trainer *trainer = *state;
     gr_error error = {0};
     float loss;
@@ -64,21 +64,10 @@ static void a_bad_label_changes_nothing(void **state) {
     assert_close(loss, M_LN2, 1e-7);
 }
 
-static void adamw_is_refused(void **state) {
-    (void)state;
+TEST(adamw_is_refused) {
     gr_error error = {0};
     gr_mlp_problem with_adamw = problem;
     with_adamw.adamw = true;
     assert_null(gr_mlp_stage.start_mlp("cpu", &with_adamw, &error));
     assert_int_equal(error.status, GR_UNSUPPORTED);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(steps_down_the_mean_gradient, start, stop),
-        cmocka_unit_test_setup_teardown(one_sample_warms_up_any_batch, start, stop),
-        cmocka_unit_test_setup_teardown(a_bad_label_changes_nothing, start, stop),
-        cmocka_unit_test(adamw_is_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

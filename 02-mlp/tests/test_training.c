@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static void mse_is_a_mean(void **state) {
+WITH_TAPE(mse_is_a_mean) {
     gr_value outputs[] = {gr_value_new(*state, 1), gr_value_new(*state, -2)};
     gr_value loss = gr_value_mse(*state, outputs, (double[]){0, 1}, 2);
     gr_value_backward(loss);
@@ -14,7 +14,7 @@ static void mse_is_a_mean(void **state) {
     assert_close(gr_value_grad(outputs[1]), -3, 0);
 }
 
-static void hinge_is_flat_beyond_the_margin(void **state) {
+WITH_TAPE(hinge_is_flat_beyond_the_margin) {
     const struct {
         int label;
         double score, loss, grad;
@@ -29,7 +29,7 @@ static void hinge_is_flat_beyond_the_margin(void **state) {
 }
 
 // The gradient is the softmax, less 1 at the label.
-static void cross_entropy_survives_extreme_logits(void **state) {
+WITH_TAPE(cross_entropy_survives_extreme_logits) {
     const struct {
         double logits[3], loss, grads[3];
     } cases[] = {
@@ -52,7 +52,7 @@ static void cross_entropy_survives_extreme_logits(void **state) {
     }
 }
 
-static void wrong_labels_are_named(void **state) {
+WITH_TAPE(wrong_labels_are_named) {
     gr_value x = gr_value_new(*state, 1);
     gr_value_cross_entropy(*state, &x, 1, 1);
     assert_failed(*state, GR_INVALID, "cross_entropy: label 1 is out of range for 1 classes");
@@ -64,7 +64,7 @@ static void wrong_labels_are_named(void **state) {
     assert_failed(*state, GR_INVALID, "mse: there are no outputs");
 }
 
-static void sgd_moves_all_parameters_or_none(void **state) {
+WITH_TAPE(sgd_moves_all_parameters_or_none) {
     gr_tape *tape = *state;
     gr_value p[] = {gr_value_new(tape, 1), gr_value_new(tape, -2)};
     gr_value loss = gr_value_mul(p[0], p[1]);
@@ -83,15 +83,9 @@ static void sgd_moves_all_parameters_or_none(void **state) {
     assert_int_equal(gr_value_sgd(tape, p, 2, 0.5), GR_OK);
     assert_close(gr_value_data(p[0]), 2, 0);
     assert_close(gr_value_data(p[1]), -2.5, 0);
-}
 
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        WITH_TAPE(mse_is_a_mean),
-        WITH_TAPE(hinge_is_flat_beyond_the_margin),
-        WITH_TAPE(cross_entropy_survives_extreme_logits),
-        WITH_TAPE(wrong_labels_are_named),
-        WITH_TAPE(sgd_moves_all_parameters_or_none),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    gr_value_backward(gr_value_scale(p[1], INFINITY));
+    gr_value_sgd(tape, p, 2, 0.5);
+    assert_failed(tape, GR_NOT_FINITE, "sgd: the gradient of parameter 1 is inf");
+    assert_close(gr_value_data(p[0]), 2, 0);
 }

@@ -1,4 +1,5 @@
 // A small GPT learns to predict the next character of a text file, and then writes in its manner.
+#include "base/options.h"
 #include "base/progress.h"
 #include "base/random.h"
 #include "corpus.h"
@@ -11,24 +12,18 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEADS = 4, LAYERS = 2, BATCH = 8, REPORTS = 5, LARGEST_CONTEXT = 1024 };
+enum { HEADS = 4, LAYERS = 2, BATCH = 8, REPORTS = 5 };
+enum { LARGEST_WIDTH = 4096, LARGEST_CONTEXT = 1024 };
 static const double PEAK_RATE = 0.005, TEMPERATURE = 0.5;
 
-static const char USAGE[] =
-    "Usage: %s FILE [--device D] [--steps N] [--width N] [--context N] [--write N]\n"
-    "Trains a GPT on the text in FILE, and then lets it write.\n"
-    "  --device D   where it runs (auto)\n"
-    "  --steps N    of training (1000)\n"
-    "  --width N    of the model, a multiple of 4 (64)\n"
-    "  --context N  how many characters it sees at once, up to 1024 (32)\n"
-    "  --write N    how many characters it writes (300)\n";
-
 typedef struct options {
-    const char *path, *device;
+    const char *path, *encoding, *device;
     int64_t steps, width, context, write;
+    bool help;
 } options;
 
 // Cuts BATCH pieces from the text at random. Each position's target is the character after it, so
@@ -153,52 +148,48 @@ static bool learn_and_write(const corpus *text, const options *chosen, gr_error 
                    "it has not beaten the frequencies by a tenth; try more --steps");
 }
 
-static bool set_option(options *chosen, const char *name, const char *value, gr_error *error) {
-    const struct {
-        const char *name;
-        int64_t *number, multiple, largest;
-    } numbers[] = {{"--steps", &chosen->steps, 1, INT32_MAX},
-                   {"--width", &chosen->width, HEADS, 4096},
-                   {"--context", &chosen->context, 1, LARGEST_CONTEXT},
-                   {"--write", &chosen->write, 1, INT32_MAX}};
-    if (value && strcmp(name, "--device") == 0) {
-        chosen->device = value;
-        return true;
-    }
-    for (size_t i = 0; value && i < sizeof numbers / sizeof numbers[0]; i++) {
-        if (strcmp(name, numbers[i].name) != 0)
-            continue;
-        char *end = NULL;
-        int64_t number = *numbers[i].number = strtoll(value, &end, 10);
-        bool fits = number > 0 && number <= numbers[i].largest && number % numbers[i].multiple == 0;
-        return (fits && !*end) || gr_fail(error, GR_INVALID, "%s cannot be '%s'", name, value);
-    }
-    return gr_fail(error, GR_INVALID, "unknown or incomplete option '%s'", name);
+#define AS(kind, field) GR_OPTION_##kind, offsetof(options, field)
+
+static const gr_option table[] = {
+    {"encoding", "NAME", AS(TEXT, encoding), "of the file, unless that is UTF-8 or marked UTF-16"},
+    {"device", "D", AS(TEXT, device), "where it runs (auto)"},
+    {"steps", "N", AS(FROM_1, steps), "of training (1000)"},
+    {"width", "N", AS(FROM_1, width), "of the model, a multiple of 4 (64)"},
+    {"context", "N", AS(FROM_1, context), "how many characters it sees at once, up to 1024 (32)"},
+    {"write", "N", AS(FROM_1, write), "how many characters it writes (300)"},
+    {"help", "", AS(FLAG, help), "print this"},
+    {0},
+};
+
+static bool parse_options(char **words, options *chosen, gr_error *error) {
+    if (!gr_parse_options(table, words, chosen, &chosen->path, error))
+        return false;
+    if (chosen->width % HEADS != 0 || chosen->width > LARGEST_WIDTH)
+        return gr_fail(error, GR_INVALID, "--width takes a multiple of %d up to %d", HEADS,
+                       LARGEST_WIDTH);
+    if (chosen->context > LARGEST_CONTEXT)
+        return gr_fail(error, GR_INVALID, "--context takes up to %d", LARGEST_CONTEXT);
+    return chosen->help || (chosen->path && *chosen->path != '-') ||
+           gr_fail(error, GR_INVALID, "name a text file");
 }
 
 int main(int argc, char **argv) {
     options chosen = {.device = "auto", .steps = 1000, .width = 64, .context = 32, .write = 300};
     gr_error error = {0};
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "--help") == 0) {
-            printf(USAGE, argv[0]);
-            return 0;
-        }
-        if (argv[i][0] != '-' && !chosen.path)
-            chosen.path = argv[i];
-        else if (set_option(&chosen, argv[i], argv[i + 1], &error))
-            i++;
-    }
-    if (!chosen.path)
-        gr_fail(&error, GR_INVALID, "name a text file");
-    if (error.status != GR_OK) {
-        fprintf(stderr, "%s\n", error.message);
-        fprintf(stderr, USAGE, argv[0]);
-        return 2;
+    bool understood = parse_options(argv + (argc > 0), &chosen, &error);
+    if (!understood || chosen.help) {
+        FILE *stream = understood ? stdout : stderr;
+        fprintf(stream,
+                "%s%sUsage: %s FILE [OPTION]...\n"
+                "Trains a GPT on the text in FILE, and then lets it write.\n",
+                error.message, understood ? "" : "\n", argv[0]);
+        gr_print_options(table, 19, stream);
+        return understood ? 0 : 2;
     }
 
     corpus text;
-    bool ok = corpus_read(&text, chosen.path, &error) && learn_and_write(&text, &chosen, &error);
+    bool ok = corpus_read(&text, chosen.path, chosen.encoding, &error) &&
+              learn_and_write(&text, &chosen, &error);
     if (!ok)
         fprintf(stderr, "%s\n", error.message);
     corpus_free(&text);

@@ -18,7 +18,7 @@ typedef struct corpus {
     int32_t alphabet_size;
 } corpus;
 
-// Reads UTF-8, or UTF-16 or UTF-32 with a byte-order mark. Every kind of line end becomes "\n", and
-// the text ends in exactly one. Free the corpus even if this fails.
-bool corpus_read(corpus *text, const char *path, gr_error *error);
+// `encoding` is NULL for UTF-8 or marked UTF-16. Every kind of line end becomes "\n", and the text
+// ends in exactly one. Free the corpus even if this fails.
+bool corpus_read(corpus *text, const char *path, const char *encoding, gr_error *error);
 void corpus_free(corpus *text);

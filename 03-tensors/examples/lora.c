@@ -1,4 +1,4 @@
-// LoRA: a frozen layer learns a new task through two thin matrices, which are then folded into it.
+// LoRA: a frozen layer learns a new task through two thin matrices, which are then merged into it.
 // The argument names the device.
 #include <gradus/autograd.h>
 #include <gradus/layers.h>

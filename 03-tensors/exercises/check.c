@@ -101,6 +101,42 @@ static void check_mask(void) {
            6, 8);
     gr_given("then one more, with the value 2");
     EXPECT("the output", gr_attention_forward(layer, TENSOR(GR_SHAPE(1, 1, 1), 2), 0, cache), 7);
+
+    gr_tensor *values = TENSOR(GR_SHAPE(1, 1, 3, 1), 1, 3, 8), *zeros = gr_scale(values, 0);
+    gr_tensor *two = gr_full(context, GR_I32, GR_SHAPE(1), 2);
+    gr_given("the values 1, 3, 8 with a length of 2, and no causal rule");
+    EXPECT("the output",
+           gr_scaled_dot_product_attention(zeros, zeros, values, NULL, 0, false, 0, two), 2, 2, 2);
+    gr_given("the same with GR_CAUSAL_FROM_START");
+    EXPECT("the output",
+           gr_scaled_dot_product_attention(zeros, zeros, values, NULL, 0, true, 0, two), 1, 2, 2);
+    gr_given("no length, and 300 causal queries, of which the last are in a second block");
+    gr_tensor *many = gr_zeros(context, GR_F32, GR_SHAPE(1, 1, 300, 1));
+    gr_tensor *out = gr_scaled_dot_product_attention(many, zeros, values, NULL, 0, true, 0, NULL);
+    EXPECT("outputs 255 and 256", gr_slice(out, 2, 255, 257, 1), 4, 4);
+}
+
+static void check_attention(void) {
+    gr_record_gradients(ref(), true);
+    gr_tensor *query = gr_require_grad(TENSOR(GR_SHAPE(1, 1, 1, 1), 2));
+    gr_tensor *key = gr_require_grad(TENSOR(GR_SHAPE(1, 1, 2, 1), 1, 1 + 2 * logf(3)));
+    gr_tensor *value = gr_require_grad(TENSOR(GR_SHAPE(1, 1, 2, 1), 1, 5));
+    gr_given("the query 2, the keys 1 and 1 + 2 log 3 and a scale of 1/4, so the weights are 1/4 "
+             "and 3/4; the values are 1 and 5, and grad = 2");
+    backward_from(gr_scaled_dot_product_attention(query, key, value, NULL, 0, false, 0.25, NULL),
+                  TENSOR(GR_SCALAR, 2));
+    EXPECT("the gradient of the values", gr_grad(value), 0.5, 1.5);
+    EXPECT("the gradient of the queries", gr_grad(query), 0.75 * log(3));
+    EXPECT("the gradient of the keys", gr_grad(key), -0.75, 0.75);
+
+    gr_given("the same query and grad 300 times, which is more than one block");
+    gr_zero_grad(query), gr_zero_grad(key), gr_zero_grad(value);
+    gr_tensor *many = gr_broadcast(query, GR_SHAPE(1, 1, 300, 1));
+    backward_from(gr_scaled_dot_product_attention(many, key, value, NULL, 0, false, 0.25, NULL),
+                  TENSOR(GR_SCALAR, 2));
+    EXPECT("the gradient of the values", gr_grad(value), 150, 450);
+    EXPECT("the sum of the queries' gradients", gr_grad(query), 225 * log(3));
+    EXPECT("the gradient of the keys", gr_grad(key), -225, 225);
 }
 
 // The expected values follow the textbook form, with PyTorch's defaults.
@@ -128,12 +164,31 @@ static void check_adamw(void) {
     }
 }
 
+static void check_cast(void) {
+    gr_tensor *x = gr_require_grad(TENSOR(GR_SHAPE(1, 1), 1));
+    gr_tensor *w = gr_require_grad(TENSOR(GR_SHAPE(1, 1), 257));
+    gr_set_precision(context, GR_PRECISION_BF16);
+    gr_given("1 times a weight of 257, in bf16");
+    EXPECT("the product", gr_affine(x, w, NULL), 256);
+    gr_given("the same after the weight is overwritten with 5");
+    gr_assign(gr_detach(w), TENSOR(GR_SCALAR, 5));
+    gr_tensor *y = gr_affine(x, w, NULL);
+    EXPECT("the product", y, 5);
+    gr_given("a backward pass after a second product, with no write between the two");
+    gr_affine(x, w, NULL);
+    gr_backward(y);
+    EXPECT("the gradient of x", gr_grad(x), 5);
+    gr_set_precision(context, GR_PRECISION_F32);
+}
+
 const gr_exercise gr_exercises[] = {
     {"slice", check_slice, NULL},
     {"sigmoid", check_sigmoid, NULL},
     {"matmul", check_matmul, NULL},
     {"softmax", check_softmax, NULL},
     {"mask", check_mask, NULL},
+    {"attention", check_attention, NULL},
     {"adamw", check_adamw, NULL},
+    {"cast", check_cast, NULL},
     {NULL, NULL, NULL},
 };

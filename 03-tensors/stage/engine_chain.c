@@ -21,9 +21,7 @@ static void hand_down(const gr_node *node, gr_tensor *grad) {
     gr_accumulate(node->inputs[0], gr_saved(node, 0));
 }
 
-// A stand-in for a loss, whose gradient with respect to y is `given`. Σ y·given has that gradient
-// too, but would add three passes over memory to the time.
-static gr_tensor *loss_with_gradient(gr_tensor *y, gr_tensor *given) {
+gr_tensor *gr_loss_with_gradient(gr_tensor *y, gr_tensor *given) {
     gr_call call = GR_CALL(y);
     if (!gr_enter(&call))
         return NULL;
@@ -47,7 +45,7 @@ static bool run(gr_job *job, gr_error *error) {
         gr_zero_grad(self->inputs[i]);
     gr_scope scope = gr_scope_begin(self->context);
     self->output = gr_keep(forward(self));
-    gr_backward(loss_with_gradient(self->output, self->output_gradient));
+    gr_backward(gr_loss_with_gradient(self->output, self->output_gradient));
     gr_scope_end(scope);
     return gr_engine_check(self->context, error);
 }

@@ -17,3 +17,7 @@ void gr_engine_read(gr_tensor *tensor, void *values);
 // All parameters in one array, in the module's order and of its type.
 void gr_engine_write_parameters(gr_module *module, const void *values);
 void gr_engine_read_gradients(gr_module *module, void *values);
+
+// A stand-in for a loss, whose gradient with respect to y is `given`. Σ y·given has that gradient
+// too, but would add three passes over memory to the time.
+gr_tensor *gr_loss_with_gradient(gr_tensor *y, gr_tensor *given);

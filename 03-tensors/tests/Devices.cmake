@@ -3,13 +3,12 @@
 # Makes the calling chapter's program for a suite, `tests/test_NN_<suite> DEVICE`, unless it exists
 # or a package that it needs is missing.
 function(gradus_suite_program target suite)
-    if(TARGET ${target} OR NOT TARGET gradus_conformance
-       OR (suite STREQUAL checkpoint AND NOT TARGET gradus_package::jansson))
+    if(TARGET ${target} OR NOT TARGET gradus_conformance)
         return()
     endif()
     set(conformance_sources conformance/main.c)
     set(pytorch_sources test_pytorch.c)
-    set(gpt_sources
+    set(gpt_sources gpt/check_attention.c
         gpt/check_decoding.c gpt/check_layers.c gpt/check_lora.c gpt/check_pytorch.c gpt/main.c)
     set(checkpoint_sources test_checkpoint.c)
 

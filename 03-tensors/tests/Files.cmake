@@ -1,15 +1,11 @@
 # The tests of the file formats. common/peers/make_samples.py writes the samples.
 
 set(file_test SOURCES tests/file_support.c LINK gradus_conformance)
-set(samples version1.npy version2.npy sample.gguf)
+set(samples version1.npy version2.npy sample.gguf sample.safetensors)
 
 gradus_test(npy ${file_test})
 gradus_test(gguf ${file_test})
-gradus_test(without_jansson ${file_test} SOURCES src/io/safetensors_missing.c)
-if(TARGET gradus_package::jansson)
-    gradus_test(safetensors ${file_test})
-    list(APPEND samples sample.safetensors)
-endif()
+gradus_test(safetensors ${file_test})
 
 function(fuzz_format format)
     list(TRANSFORM ARGN PREPEND tests/samples/)
@@ -18,11 +14,9 @@ function(fuzz_format format)
 endfunction()
 fuzz_format(npy version1.npy version2.npy version3.npy)
 fuzz_format(gguf sample.gguf big-endian.gguf)
-if(TARGET gradus_package::jansson)
-    fuzz_format(safetensors sample.safetensors)
-    gradus_fuzz_test(checkpoint SOURCES tests/fuzz_checkpoint.c
-        SEEDS tests/samples/checkpoint-v1.safetensors)
-endif()
+fuzz_format(safetensors sample.safetensors)
+gradus_fuzz_test(checkpoint SOURCES tests/fuzz_checkpoint.c
+    SEEDS tests/samples/checkpoint-v1.safetensors)
 
 list(TRANSFORM samples PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/tests/samples/")
 gradus_test(damaged_files ${file_test} ARGS ${samples})
@@ -30,7 +24,4 @@ gradus_test(damaged_files ${file_test} ARGS ${samples})
 # A sanitizer's shadow memory would count towards the peak.
 if(NOT GRADUS_SANITIZE)
     gradus_test(file_memory ${file_test})
-endif()
-if(TARGET test_03_file_memory AND TARGET gradus_package::jansson)
-    target_compile_definitions(test_03_file_memory PRIVATE GR_TEST_JANSSON)
 endif()

@@ -17,7 +17,7 @@ expect("${err}" "'cycle.txt' is too short: it has 161 characters, and --context 
 run(1 ARGS cycle.txt --device abacus)
 expect("${err}" "abacus")
 run(1 ARGS absent.txt)
-expect("${err}" "cannot read 'absent.txt': No such file")
+expect("${err}" "absent.txt: cannot read it: No such file")
 run(1 ARGS .)
 expect("${err}" "Is a directory")
 

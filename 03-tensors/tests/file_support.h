@@ -12,7 +12,7 @@
 
 // A test in a new context on `ref`, with a path of its own in the working folder.
 extern char scratch[32];
-#define TEST_WITH_FILE(test) cmocka_unit_test_setup_teardown(test, open_scratch, close_scratch)
+#define TEST_WITH_FILE(test) TEST_WITH(test, open_scratch, close_scratch)
 int open_scratch(void **state);
 int close_scratch(void **state);
 

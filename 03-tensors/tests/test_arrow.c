@@ -1,7 +1,7 @@
 // Arrow columns: offsets at every level, nulls, unsupported types, and the one release.
 #include "support.h"
 
-#include "io/arrow.h"
+#include "exchange/arrow.h"
 
 #include <gradus/exchange.h>
 
@@ -71,8 +71,7 @@ static void assert_import_fails(const char *cause) {
     assert_int_equal(releases, 1);
 }
 
-static void a_slice_is_shared_and_read_only(void **state) {
-    (void)state;
+TEST_ON_REF(a_slice_is_shared_and_read_only) {
     make(&root, "f", NULL, 11, 3);
     gr_scope scope = gr_scope_begin(context);
     gr_tensor *x = import();
@@ -85,8 +84,7 @@ static void a_slice_is_shared_and_read_only(void **state) {
     assert_int_equal(releases, 1);
 }
 
-static void lists_apply_every_offset(void **state) {
-    (void)state;
+TEST_ON_REF(lists_apply_every_offset) {
     make_lists();
     gr_tensor *x = import();
     assert_shape(x, GR_SHAPE(3, 2));
@@ -100,8 +98,7 @@ static void lists_apply_every_offset(void **state) {
     assert_values(x, 0, 7, 8, 9, 10);
 }
 
-static void a_table_is_copied_as_rows(void **state) {
-    (void)state;
+TEST_ON_REF(a_table_is_copied_as_rows) {
     make_table();
     gr_tensor *x = import();
     assert_int_equal(releases, 1);
@@ -133,16 +130,14 @@ static void move_a_null(void (*build)(void), column *place, int first, int width
     }
 }
 
-static void a_null_counts_only_within_the_slice(void **state) {
-    (void)state;
+TEST_ON_REF(a_null_counts_only_within_the_slice) {
     move_a_null(make_lists, &root, 2, 1, "column \"points\"");
     move_a_null(make_lists, &left, 5, 2, "column \"points\"");
     move_a_null(make_table, &root, 1, 1, "all columns");
     move_a_null(make_table, &right, 5, 1, "column \"y\"");
 }
 
-static void every_failure_names_its_cause_and_releases_once(void **state) {
-    (void)state;
+TEST_ON_REF(every_failure_names_its_cause_and_releases_once) {
 #define REFUSED(build, change, cause) (build(), (change), assert_import_fails(cause))
     REFUSED(make_table, right.schema.format = "u", "column \"y\": the type string");
     REFUSED(make_table, right.schema.format = "tsu:UTC", "the type timestamp");
@@ -167,15 +162,4 @@ static void every_failure_names_its_cause_and_releases_once(void **state) {
     make_lists();
     assert_null(gr_from_arrow(NULL, &root.schema, &root.array));
     assert_int_equal(releases, 1);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(a_slice_is_shared_and_read_only),
-        TEST_ON_REF(lists_apply_every_offset),
-        TEST_ON_REF(a_table_is_copied_as_rows),
-        TEST_ON_REF(a_null_counts_only_within_the_slice),
-        TEST_ON_REF(every_failure_names_its_cause_and_releases_once),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

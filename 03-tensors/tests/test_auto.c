@@ -1,6 +1,6 @@
 // Which device `auto` opens, among drivers that are made up here.
+#include "backend/backend.h"
 #include "base/testing.h"
-#include "tensor/backend.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -86,30 +86,26 @@ static void check(const char *cudas, const char *vulkans, const char *expected) 
     assert_int_equal(error.status, GR_OK);
 }
 
-static void the_order_is_cuda_discrete_integrated_cpu(void **state) {
-    (void)state;
+TEST(the_order_is_cuda_discrete_integrated_cpu) {
     check("WW", "DI", "cuda? cuda:0");
     check("", "ISD", "cuda? vulkan? vulkan:2");
     check("", "SI", "cuda? vulkan? vulkan:1");
     check("", "", "cuda? vulkan? cpu:0");
 }
 
-static void a_device_that_fails_to_open_is_passed_over(void **state) {
-    (void)state;
+TEST(a_device_that_fails_to_open_is_passed_over) {
     check("wW", "D", "cuda? cuda:0 cuda:1");
     check("w", "IdD", "cuda? cuda:0 vulkan? vulkan:1 vulkan:2");
     check("", "Id", "cuda? vulkan? vulkan:1 vulkan:0");
     check("w", "id", "cuda? cuda:0 vulkan? vulkan:1 vulkan:0 cpu:0");
 }
 
-static void an_emulated_device_is_never_chosen(void **state) {
-    (void)state;
+TEST(an_emulated_device_is_never_chosen) {
     check("", "SS", "cuda? vulkan? cpu:0");
     check("E", "S", "cuda? cuda:0 close vulkan? cpu:0");
 }
 
-static void processes_take_turns_among_the_best(void **state) {
-    (void)state;
+TEST(processes_take_turns_among_the_best) {
     turn = 1;
     check("WWW", "D", "cuda? cuda:1");
     check("", "DID", "cuda? vulkan? vulkan:2");
@@ -118,21 +114,9 @@ static void processes_take_turns_among_the_best(void **state) {
     turn = 0;
 }
 
-static void no_device_at_all_is_an_error(void **state) {
-    (void)state;
+TEST(no_device_at_all_is_an_error) {
     vulkan_devices = "dS";
     gr_error error = {0};
     assert_null(gr_open_best((const gr_driver *[]){&vulkan, NULL}, 0, &error));
     assert_contains(error.message, "no device could be opened");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_order_is_cuda_discrete_integrated_cpu),
-        cmocka_unit_test(a_device_that_fails_to_open_is_passed_over),
-        cmocka_unit_test(an_emulated_device_is_never_chosen),
-        cmocka_unit_test(processes_take_turns_among_the_best),
-        cmocka_unit_test(no_device_at_all_is_an_error),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 // Saved weights and checkpoints, on the device that the argument names.
+#include "optim/optimizer.h"
 #include "probe.h"
 #include "support.h"
 
@@ -65,8 +66,7 @@ static bool same_weights(const run *a, const run *b) {
     return same;
 }
 
-static void a_resumed_run_ends_bit_equal(void **state) {
-    (void)state;
+TEST(a_resumed_run_ends_bit_equal) {
     const int64_t stops[] = {0, 2, 9}, end = 12; // in f16, the first steps overflow
     for (method how = 0; how < METHOD_COUNT; how++) {
         run whole = start(how, 1, 5);
@@ -80,8 +80,11 @@ static void a_resumed_run_ends_bit_equal(void **state) {
 
             if (stops[i] == 0) // state that the checkpoint lacks must go
                 train(&after, 0, 3);
+            const gr_tensor *moment = stops[i] == 0 ? after.optimizer->moments[0].of[0] : NULL;
             int64_t place = -1;
             gr_checkpoint_load(after.optimizer, path, &place);
+            if (moment) // but in place, where a replay would look for it
+                assert_ptr_equal(after.optimizer->moments[0].of[0], moment);
             assert_int_equal(place, stops[i]);
             assert_values(gr_grad(gr_module_find(after.module, "2.bias")), 0, 0, 0);
             train(&after, place, end);
@@ -95,8 +98,7 @@ static void a_resumed_run_ends_bit_equal(void **state) {
 }
 
 // The sample is this file's ADAMW_IN_F16 run from seed 1, saved after 9 steps.
-static void format_version_1_opens(void **state) {
-    (void)state;
+TEST(format_version_1_opens) {
     run whole = start(ADAMW_IN_F16, 1, 5), resumed = start(ADAMW_IN_F16, 2, 5);
     int64_t place = 0;
     gr_checkpoint_load(resumed.optimizer,
@@ -114,8 +116,7 @@ static void format_version_1_opens(void **state) {
     gr_close(resumed.owner);
 }
 
-static void weights_load_from_either_kind_of_file(void **state) {
-    (void)state;
+TEST(weights_load_from_either_kind_of_file) {
     run source = start(ADAMW, 1, 5);
     for (int kind = 0; kind < 2; kind++) {
         run target = start(MOMENTUM_SGD, 2, 5);
@@ -131,8 +132,7 @@ static void weights_load_from_either_kind_of_file(void **state) {
     gr_close(source.owner);
 }
 
-static void a_file_that_does_not_fit_changes_nothing(void **state) {
-    (void)state;
+TEST(a_file_that_does_not_fit_changes_nothing) {
     run r = start(ADAMW, 1, 5), twin = start(ADAMW, 1, 5);
     run wider = start(ADAMW, 2, 6), other = start(MOMENTUM_SGD, 2, 5);
     context = r.owner;
@@ -174,13 +174,7 @@ int main(int argc, char **argv) {
     if (found.exit_status != 0)
         return found.exit_status;
     snprintf(path, sizeof path, "checkpoint-%ld.safetensors", (long)getpid());
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_resumed_run_ends_bit_equal),
-        cmocka_unit_test(format_version_1_opens),
-        cmocka_unit_test(weights_load_from_either_kind_of_file),
-        cmocka_unit_test(a_file_that_does_not_fit_changes_nothing),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     unlink(path);
     return failed;
 }

@@ -7,8 +7,7 @@
 
 static char **samples;
 
-static void every_cut_is_refused(void **state) {
-    (void)state;
+TEST_WITH_FILE(every_cut_is_refused) {
     for (char **path = samples; *path; path++) {
         draft file = draft_of_file(*path);
         assert_non_null(open_draft(&file, 0));
@@ -21,8 +20,5 @@ static void every_cut_is_refused(void **state) {
 
 int main(int count, char **arguments) {
     samples = arguments + 1;
-    const struct CMUnitTest tests[] = {
-        TEST_WITH_FILE(every_cut_is_refused),
-    };
-    return count < 2 || cmocka_run_group_tests(tests, NULL, NULL);
+    return count < 2 || RUN_TESTS();
 }

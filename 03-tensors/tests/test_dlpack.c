@@ -1,10 +1,10 @@
 // DLPack in and out: what is shared, what is refused, and when the owner gets its memory back.
 #include "support.h"
 
-#include "io/dlpack.h"
+#include "backend/host.h"
+#include "exchange/dlpack.h"
+#include "ref/ref.h"
 #include "tensor/core.h"
-#include "tensor/host.h"
-#include "tensor/ref.h"
 
 #include <gradus/exchange.h>
 
@@ -41,8 +41,7 @@ static gr_tensor *import_vector(producer *self, void *data, int64_t count) {
     return gr_from_dlpack(context, offer(self, data, GR_SHAPE(count), GR_SCALAR));
 }
 
-static void an_import_is_shared_until_its_last_view_ends(void **state) {
-    (void)state;
+TEST_ON_REF(an_import_is_shared_until_its_last_view_ends) {
     float data[] = {0, 1, 2, 3, 4, 5, 6};
     producer owner;
     offer(&owner, data, GR_SHAPE(3, 1, 2), GR_SHAPE(1, INT64_MIN, 3))->dl_tensor.byte_offset = 4;
@@ -59,8 +58,7 @@ static void an_import_is_shared_until_its_last_view_ends(void **state) {
     assert_int_equal(owner.releases, 1);
 }
 
-static void the_tape_holds_an_import_until_backward_or_close(void **state) {
-    (void)state;
+TEST_ON_REF(the_tape_holds_an_import_until_backward_or_close) {
     for (int backward = 0; backward < 2; backward++) {
         float data[] = {2, 3};
         producer owner;
@@ -77,8 +75,7 @@ static void the_tape_holds_an_import_until_backward_or_close(void **state) {
     }
 }
 
-static void every_failure_releases_once(void **state) {
-    (void)state;
+TEST_ON_REF(every_failure_releases_once) {
     float data[4] = {0};
     producer owner;
 #define REFUSED(change, cause)                                      \
@@ -104,8 +101,7 @@ static void every_failure_releases_once(void **state) {
     assert_int_equal(owner.releases, 1);
 }
 
-static void odd_layouts_are_copied(void **state) {
-    (void)state;
+TEST_ON_REF(odd_layouts_are_copied) {
     float data[] = {0, 1, 2, 3}, room[5];
     producer owner;
     gr_dlpack *reversed = offer(&owner, data + 1, GR_SHAPE(2, 2), GR_SHAPE(2, -1));
@@ -127,8 +123,7 @@ static void assert_exports_read_only(gr_tensor *x, bool read_only) {
     lent->deleter(lent);
 }
 
-static void read_only_memory_refuses_every_write(void **state) {
-    (void)state;
+TEST_ON_REF(read_only_memory_refuses_every_write) {
     static const float data[] = {1, 2, 3}; // a write would crash
     producer owner;
     offer(&owner, (void *)data, GR_SHAPE(3), GR_SCALAR)->flags = GR_DLPACK_READ_ONLY;
@@ -152,8 +147,7 @@ static void read_only_memory_refuses_every_write(void **state) {
     gr_scope_end(scope);
 }
 
-static void overlapping_elements_are_read_only(void **state) {
-    (void)state;
+TEST_ON_REF(overlapping_elements_are_read_only) {
     static float data[] = {1, 2, 3, 4};
     static producer owner;
     gr_tensor *windows =
@@ -165,8 +159,7 @@ static void overlapping_elements_are_read_only(void **state) {
                              false);
 }
 
-static void a_write_is_seen_through_another_import(void **state) {
-    (void)state;
+TEST_ON_REF(a_write_is_seen_through_another_import) {
     static float data[] = {1, 2, 3, 4};
     static producer owners[2];
     gr_tensor *head = import_vector(&owners[0], data, 3);
@@ -187,8 +180,7 @@ static void *delete_it(void *managed) {
     return NULL;
 }
 
-static void an_export_outlives_its_scope_and_context(void **state) {
-    (void)state;
+TEST_ON_REF(an_export_outlives_its_scope_and_context) {
     float data[] = {7};
     producer owner;
     gr_scope scope = gr_scope_begin(context);
@@ -210,8 +202,31 @@ static void an_export_outlives_its_scope_and_context(void **state) {
     assert_int_equal(owner.releases, 1);
 }
 
-static void every_type_makes_the_round_trip(void **state) {
-    (void)state;
+TEST_ON_REF(an_activation_in_half_precision_is_lent_as_f32) {
+    gr_set_precision(context, GR_PRECISION_BF16);
+    gr_tensor *y = gr_matmul(F32(GR_SHAPE(2, 1), 2, 3), F32(GR_SHAPE(1, 1), 1));
+    gr_dlpack *lent = gr_to_dlpack(gr_slice(y, 0, 1, 2, 1));
+    float *element = lent->dl_tensor.data;
+    assert_int_equal(lent->dl_tensor.dtype.bits, 32);
+    assert_close(*element, 3, 0);
+    *element = 257;
+    assert_values(y, 0, 2, 257);
+    delete_it(lent);
+}
+
+TEST_ON_REF(a_shared_weight_is_cast_at_each_use) {
+    gr_set_precision(context, GR_PRECISION_BF16);
+    gr_tensor *x = VECTOR(1), *w = gr_require_grad(VECTOR(2));
+    assert_values(gr_matmul(x, w), 0, 2);
+    gr_dlpack *lent = gr_to_dlpack(w);
+    for (int value = 3; value <= 4; value++) {
+        *(float *)lent->dl_tensor.data = (float)value;
+        assert_values(gr_matmul(x, w), 0, value);
+    }
+    delete_it(lent);
+}
+
+TEST_ON_REF(every_type_makes_the_round_trip) {
     for (int dtype = 0; dtype < GR_DTYPE_COUNT; dtype++) {
         gr_tensor *x =
             gr_from_dlpack(context, gr_to_dlpack(gr_full(context, (gr_dtype)dtype, GR_SCALAR, 3)));
@@ -227,8 +242,7 @@ static gr_backend_ops *reopen_with(gr_host_run *run) {
     return (gr_backend_ops *)context->backend->ops;
 }
 
-static void a_device_with_its_own_memory_gets_a_copy(void **state) {
-    (void)state;
+TEST_ON_REF(a_device_with_its_own_memory_gets_a_copy) {
     gr_backend_ops *ops = reopen_with(gr_ref_run);
     ops->wrap = NULL;
     ops->address = NULL;
@@ -262,8 +276,7 @@ static void count_idle_release(gr_dlpack *managed) {
     count_release(managed);
 }
 
-static void memory_changes_hands_only_when_the_device_is_done(void **state) {
-    (void)state;
+TEST_ON_REF(memory_changes_hands_only_when_the_device_is_done) {
     reopen_with(run_later)->synchronize = finish;
     float data[] = {1, 2};
     producer owner;
@@ -273,21 +286,4 @@ static void memory_changes_hands_only_when_the_device_is_done(void **state) {
     assert_int_equal(owner.releases, 1);
     delete_it(gr_to_dlpack(gr_exp(y)));
     assert_false(device_busy);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(an_import_is_shared_until_its_last_view_ends),
-        TEST_ON_REF(the_tape_holds_an_import_until_backward_or_close),
-        TEST_ON_REF(every_failure_releases_once),
-        TEST_ON_REF(odd_layouts_are_copied),
-        TEST_ON_REF(read_only_memory_refuses_every_write),
-        TEST_ON_REF(overlapping_elements_are_read_only),
-        TEST_ON_REF(a_write_is_seen_through_another_import),
-        TEST_ON_REF(an_export_outlives_its_scope_and_context),
-        TEST_ON_REF(every_type_makes_the_round_trip),
-        TEST_ON_REF(a_device_with_its_own_memory_gets_a_copy),
-        TEST_ON_REF(memory_changes_hands_only_when_the_device_is_done),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,8 +5,7 @@
 
 #define ZEROS(...) gr_zeros(context, GR_F32, GR_SHAPE(__VA_ARGS__))
 
-static void the_first_failure_sticks(void **state) {
-    (void)state;
+TEST_ON_REF(the_first_failure_sticks) {
     gr_tensor *x = ZEROS(2, 3);
     assert_null(gr_relu(gr_add(x, ZEROS(4))));
     assert_null(gr_sum(x, 9));
@@ -19,8 +18,7 @@ static void the_first_failure_sticks(void **state) {
     assert_values(gr_sum(x, 1), 0, 0, 0);
 }
 
-static void unknown_devices(void **state) {
-    (void)state;
+TEST_ON_REF(unknown_devices) {
     static const char *const names[] = {"tpu", "", "ref:0", "REF", "reference"};
     for (size_t i = 0; i < GR_COUNT(names); i++) {
         gr_context *missing = gr_open(names[i]);
@@ -36,8 +34,7 @@ static void unknown_devices(void **state) {
     gr_close(best);
 }
 
-static void null_is_passed_on(void **state) {
-    (void)state;
+TEST_ON_REF(null_is_passed_on) {
     assert_null(gr_zeros(NULL, GR_F32, GR_SCALAR));
     assert_null(
         gr_linear_forward(gr_linear_create(gr_module_create(NULL, GR_F32), "", 1, 1), NULL));
@@ -68,8 +65,7 @@ static void operands_must_exist_and_share_a_context(void **state) {
     gr_close(other);
 }
 
-static void impossible_tensors(void **state) {
-    (void)state;
+TEST_ON_REF(impossible_tensors) {
     const int64_t huge = INT64_C(1) << 32;
     assert_refused(ZEROS(2, -3), "shape [2, -3] has a negative size");
     assert_refused(ZEROS(huge, huge), "too many elements");
@@ -86,8 +82,7 @@ static void impossible_tensors(void **state) {
     assert_refused(gr_uniform(context, GR_F32, GR_SCALAR, 1, 0), "from 1 to 0 is empty");
 }
 
-static void bad_axes_and_views(void **state) {
-    (void)state;
+TEST_ON_REF(bad_axes_and_views) {
     gr_tensor *x = ZEROS(2, 3);
     assert_refused(gr_sum(x, 2), "gr_sum(f32 [2, 3]): axis 2 is out of range for 2 axes");
     assert_refused(gr_softmax(x, -3), "axis -3 is out of range");
@@ -106,8 +101,7 @@ static void bad_axes_and_views(void **state) {
     assert_refused(gr_broadcast(x, GR_SHAPE(3)), "shape [2, 3] does not broadcast to [3]");
 }
 
-static void shapes_that_do_not_fit(void **state) {
-    (void)state;
+TEST_ON_REF(shapes_that_do_not_fit) {
     gr_tensor *x = ZEROS(2, 3);
     assert_refused(gr_matmul(x, x), "the inner sizes 3 and 2 differ");
     assert_refused(gr_matmul(ZEROS(2, 1, 1), ZEROS(3, 1, 1)), "do not broadcast");
@@ -118,8 +112,7 @@ static void shapes_that_do_not_fit(void **state) {
     assert_refused(gr_cross_entropy(x, ZEROS(2)), "each label must be an integer, not f32");
 }
 
-static void bad_reads_and_writes(void **state) {
-    (void)state;
+TEST_ON_REF(bad_reads_and_writes) {
     float values[3] = {0};
     gr_tensor *x = VECTOR(1, 2);
     assert_refused(gr_read(x, values, sizeof values), "holds 8 bytes, but the array 12");
@@ -131,13 +124,7 @@ static void bad_reads_and_writes(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(the_first_failure_sticks), TEST_ON_REF(unknown_devices),
-        TEST_ON_REF(null_is_passed_on),        TEST_ON_REF(impossible_tensors),
-        TEST_ON_REF(bad_axes_and_views),       TEST_ON_REF(shapes_that_do_not_fit),
-        TEST_ON_REF(bad_reads_and_writes),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     failed +=
         run_for_each_op("operands", operands_must_exist_and_share_a_context, open_ref, close_ref);
     return failed != 0;

@@ -3,7 +3,7 @@
 #include "conformance/conformance.h"
 
 #include "base/alloc.h"
-#include "tensor/ref.h"
+#include "ref/ref.h"
 
 #include <math.h>
 #include <sys/wait.h>

@@ -37,8 +37,7 @@ static void check_peak(const char *what, draft header, uint64_t data_bytes, bool
     assert_int_equal(status, 0);
 }
 
-static void npy(void **state) {
-    (void)state;
+TEST_WITH_FILE(npy) {
 #define NPY(descr, order) \
     npy_draft("{'descr': '" descr "', 'fortran_order': " order ", 'shape': (4096, 4096)}")
     check_peak(".npy", NPY("<f4", "False"), TENSOR_BYTES, false);
@@ -48,8 +47,7 @@ static void npy(void **state) {
     check_peak("saved transposed", NPY("<f4", "False"), TENSOR_BYTES, true);
 }
 
-static void gguf(void **state) {
-    (void)state;
+TEST_WITH_FILE(gguf) {
     const struct {
         const char *name;
         uint32_t type;
@@ -63,18 +61,8 @@ static void gguf(void **state) {
     }
 }
 
-static void safetensors(void **state) {
-    (void)state;
-#ifndef GR_TEST_JANSSON
-    skip();
-#endif
+TEST_WITH_FILE(safetensors) {
     draft header = safetensors_draft(
         "{\"a\":{\"dtype\":\"F32\",\"shape\":[4096,4096],\"data_offsets\":[0,67108864]}}");
     check_peak("safetensors", header, TENSOR_BYTES, false);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {TEST_WITH_FILE(npy), TEST_WITH_FILE(gguf),
-                                       TEST_WITH_FILE(safetensors)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,8 +4,7 @@
 enum { TYPE_F32 = 0, TYPE_Q8_0 = 8 };
 enum { VALUE_U32 = 4, VALUE_STRING = 8, VALUE_ARRAY = 9 };
 
-static void tensors_load_and_expand(void **state) {
-    (void)state;
+TEST_WITH_FILE(tensors_load_and_expand) {
     gr_file *file = gr_file_open(context, SAMPLE("sample.gguf"));
     assert_string_equal(gr_file_format(file), "gguf");
     for (int i = 0; i < 3; i++) {
@@ -29,8 +28,7 @@ static void tensors_load_and_expand(void **state) {
     assert_array(half, four, 64, 0);
 }
 
-static void an_unsupported_tensor_spoils_only_itself(void **state) {
-    (void)state;
+TEST_WITH_FILE(an_unsupported_tensor_spoils_only_itself) {
     gr_file *file = gr_file_open(context, SAMPLE("sample.gguf"));
     gr_dtype dtype = GR_U8;
     int64_t index = gr_file_find(file, "q4_k");
@@ -81,8 +79,7 @@ static void check_numbers(const gr_file *file) {
     assert_true(gr_metadata_integer(gr_metadata_array(nested, 1), 0, &integer) && integer == 3);
 }
 
-static void metadata_of_every_type_in_either_byte_order(void **state) {
-    (void)state;
+TEST_WITH_FILE(metadata_of_every_type_in_either_byte_order) {
     const char *paths[] = {SAMPLE("sample.gguf"), SAMPLE("big-endian.gguf")};
     for (size_t i = 0; i < GR_COUNT(paths); i++) {
         gr_file *file = gr_file_open(context, paths[i]);
@@ -103,8 +100,7 @@ static void metadata_of_every_type_in_either_byte_order(void **state) {
     }
 }
 
-static void bad_tensors_are_refused(void **state) {
-    (void)state;
+TEST_WITH_FILE(bad_tensors_are_refused) {
     const struct {
         const char *name;
         uint64_t rows, columns;
@@ -138,8 +134,7 @@ static draft one_key(const char *key, uint32_t type) {
     return file;
 }
 
-static void bad_metadata_is_refused(void **state) {
-    (void)state;
+TEST_WITH_FILE(bad_metadata_is_refused) {
     draft file = one_key("general.alignment", VALUE_U32);
     check_bad_draft(&file, 4, "'general.alignment': it must be a power of two");
     put_integer(&file, 48, 4);
@@ -171,15 +166,4 @@ static void bad_metadata_is_refused(void **state) {
     check_bad_draft(&file, 64, "cut short or damaged");
     file.bytes[4] = 1;
     check_bad_draft(&file, 64, "version 1 of GGUF");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_WITH_FILE(tensors_load_and_expand),
-        TEST_WITH_FILE(an_unsupported_tensor_spoils_only_itself),
-        TEST_WITH_FILE(metadata_of_every_type_in_either_byte_order),
-        TEST_WITH_FILE(bad_tensors_are_refused),
-        TEST_WITH_FILE(bad_metadata_is_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 // gr_merge_axes.
-#include "tensor/instruction.h"
+#include "backend/instruction.h"
 
 #include "base/testing.h"
 
@@ -29,8 +29,7 @@ static void check(gr_instruction_kind kind, gr_view out, gr_view in, gr_shape sh
     }
 }
 
-static void maps_merge_where_every_view_steps_evenly(void **state) {
-    (void)state;
+TEST(maps_merge_where_every_view_steps_evenly) {
     gr_shape shape = GR_SHAPE(2, 3, 1, 4);
     gr_view dense = view(shape, GR_SHAPE(12, 4, 99, 1));
     check(GR_MAP, dense, dense, GR_SHAPE(24));
@@ -41,19 +40,10 @@ static void maps_merge_where_every_view_steps_evenly(void **state) {
     check(GR_MAP, view(GR_SCALAR, GR_SCALAR), view(GR_SCALAR, GR_SCALAR), GR_SHAPE(1));
 }
 
-static void reduced_axes_merge_only_with_each_other(void **state) {
-    (void)state;
+TEST(reduced_axes_merge_only_with_each_other) {
     gr_view in = view(GR_SHAPE(2, 3, 4), GR_SHAPE(12, 4, 1));
     check(GR_REDUCE, view(GR_SHAPE(2, 1, 1), GR_SHAPE(1, 1, 1)), in, GR_SHAPE(2, 12));
     check(GR_REDUCE, view(GR_SHAPE(1, 3, 4), GR_SHAPE(12, 4, 1)), in, GR_SHAPE(2, 12));
     check(GR_REDUCE, view(GR_SHAPE(1, 3, 1), GR_SHAPE(3, 1, 1)), in, GR_SHAPE(2, 3, 4));
     check(GR_REDUCE, view(GR_SHAPE(1, 1, 1), GR_SHAPE(1, 1, 1)), in, GR_SHAPE(24));
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(maps_merge_where_every_view_steps_evenly),
-        cmocka_unit_test(reduced_axes_merge_only_with_each_other),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

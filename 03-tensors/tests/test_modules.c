@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-static void parameters_have_pytorchs_names_and_outlive_scopes(void **state) {
-    (void)state;
+TEST_ON_REF(parameters_have_pytorchs_names_and_outlive_scopes) {
     gr_scope scope = gr_scope_begin(context);
     gr_module *module = gr_module_create(context, GR_F64);
     gr_linear *layer = gr_linear_create(module, "0", 100, 30);
@@ -23,8 +22,7 @@ static void parameters_have_pytorchs_names_and_outlive_scopes(void **state) {
                  GR_SHAPE(2, 4, 30));
 }
 
-static void wrong_modules(void **state) {
-    (void)state;
+TEST_ON_REF(wrong_modules) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_linear *layer = gr_linear_create(module, "a", 2, 3);
     assert_refused(gr_module_create(context, GR_I32), "parameters must be real, not i32");
@@ -46,8 +44,7 @@ static void step(gr_module *module, gr_optimizer *optimizer, gr_tensor *p) {
     assert_int_equal(gr_optimizer_step(optimizer), GR_OK);
 }
 
-static void sgd_follows_its_settings(void **state) {
-    (void)state;
+TEST_ON_REF(sgd_follows_its_settings) {
     gr_module *module = gr_module_create(context, GR_F64);
     gr_tensor *p = gr_module_add(module, "p", VECTOR(1));
     gr_tensor *unused = gr_module_add(module, "unused", VECTOR(1));
@@ -63,8 +60,7 @@ static void sgd_follows_its_settings(void **state) {
     gr_optimizer_destroy(sgd);
 }
 
-static void adamw_follows_its_settings(void **state) {
-    (void)state;
+TEST_ON_REF(adamw_follows_its_settings) {
     gr_module *module = gr_module_create(context, GR_F64);
     gr_tensor *p = gr_module_add(module, "p", VECTOR(1));
     gr_optimizer *adamw = gr_adamw(module, 0.1);
@@ -80,8 +76,7 @@ static void adamw_follows_its_settings(void **state) {
     assert_values(p, 1e-15, 0.9 * 0.95 - 0.1 * mean / (sqrt(square) + 2));
 }
 
-static void wrong_settings(void **state) {
-    (void)state;
+TEST_ON_REF(wrong_settings) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_optimizer *sgd = gr_sgd(module, 0.1, 0), *adamw = gr_adamw(module, 0.1);
     assert_refused(gr_sgd(module, -1, 0),
@@ -93,15 +88,4 @@ static void wrong_settings(void **state) {
     assert_refused(gr_optimizer_set(adamw, (gr_setting)7, 0), "7 is not a setting");
     assert_refused(gr_adamw(gr_module_create(context, GR_BF16), 0.1), "train them in f32");
     assert_int_equal(gr_optimizer_step(adamw), GR_OK); // with no parameter at all
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(parameters_have_pytorchs_names_and_outlive_scopes),
-        TEST_ON_REF(wrong_modules),
-        TEST_ON_REF(sgd_follows_its_settings),
-        TEST_ON_REF(adamw_follows_its_settings),
-        TEST_ON_REF(wrong_settings),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,8 +22,7 @@ static void assert_same(gr_tensor *got, gr_tensor *wanted) {
 }
 
 // Version 2's sample is in Fortran order, and version 3's is big-endian.
-static void numpy_files_load(void **state) {
-    (void)state;
+TEST_WITH_FILE(numpy_files_load) {
     const char *paths[] = {SAMPLE("version1.npy"), SAMPLE("version2.npy"), SAMPLE("version3.npy")};
     for (size_t i = 0; i < GR_COUNT(paths); i++) {
         gr_file *file = gr_file_open(context, paths[i]);
@@ -33,8 +32,7 @@ static void numpy_files_load(void **state) {
     }
 }
 
-static void headers_may_be_spelled_in_many_ways(void **state) {
-    (void)state;
+TEST_WITH_FILE(headers_may_be_spelled_in_many_ways) {
     const char *headers[] = {
         "{'shape': (2,), 'fortran_order': False, 'descr': '|u1'}",
         " { \"descr\" : \"u1\" , \"shape\" : ( 2L , ) , \"fortran_order\" : True , }  \n",
@@ -47,8 +45,7 @@ static void headers_may_be_spelled_in_many_ways(void **state) {
     }
 }
 
-static void narrow_integers_widen(void **state) {
-    (void)state;
+TEST_WITH_FILE(narrow_integers_widen) {
     const struct {
         const char *descr;
         size_t size;
@@ -71,8 +68,7 @@ static void narrow_integers_widen(void **state) {
     }
 }
 
-static void bad_headers_are_refused(void **state) {
-    (void)state;
+TEST_WITH_FILE(bad_headers_are_refused) {
 #define F4 "{'descr': '<f4', 'fortran_order': False, "
     const char *cases[][2] = {
         {"{'descr': '|O', 'fortran_order': False, 'shape': (1,)}", "pickled objects"},
@@ -99,8 +95,7 @@ static void bad_headers_are_refused(void **state) {
     check_bad_draft(&file, 8, "version 4.0");
 }
 
-static void every_type_comes_back(void **state) {
-    (void)state;
+TEST_WITH_FILE(every_type_comes_back) {
     for (gr_dtype dtype = GR_F32; dtype <= GR_U8; dtype++) {
         gr_shape shapes[] = {GR_SCALAR, GR_SHAPE(0, 3), GR_SHAPE(6), GR_SHAPE(1, 2, 3)};
         for (size_t i = 0; i < GR_COUNT(shapes); i++) {
@@ -112,8 +107,7 @@ static void every_type_comes_back(void **state) {
     }
 }
 
-static void large_views_move_in_pieces(void **state) {
-    (void)state;
+TEST_WITH_FILE(large_views_move_in_pieces) {
     gr_shape shapes[] = {GR_SHAPE(2, 70001), GR_SHAPE(70001, 2), GR_SHAPE(2, 70001, 1)};
     for (size_t i = 0; i < GR_COUNT(shapes); i++) {
         gr_tensor *dense = gr_reshape(gr_arange(context, GR_F32, 140002), shapes[i]);
@@ -127,8 +121,7 @@ static void large_views_move_in_pieces(void **state) {
     }
 }
 
-static void a_target_must_fit(void **state) {
-    (void)state;
+TEST_WITH_FILE(a_target_must_fit) {
     gr_file *file = gr_file_open(context, SAMPLE("version2.npy"));
     gr_tensor *rows = gr_zeros(context, GR_BF16, GR_SHAPE(3, 3));
     assert_int_equal(gr_file_load_into(file, "array", gr_slice(rows, 0, 1, 3, 1)), GR_OK);
@@ -144,16 +137,14 @@ static void a_target_must_fit(void **state) {
     assert_refused(gr_file_load(file, "bias\n"), "version2.npy: it has no tensor 'bias?'");
 }
 
-static void a_file_cut_while_open_is_an_error(void **state) {
-    (void)state;
+TEST_WITH_FILE(a_file_cut_while_open_is_an_error) {
     gr_save_npy(gr_zeros(context, GR_F32, GR_SHAPE(1000000)), scratch);
     gr_file *file = gr_file_open(context, scratch);
     assert_int_equal(truncate(scratch, 500000), 0);
     assert_refused(gr_file_load(file, NULL), "tensor 'array': the file is cut short");
 }
 
-static void other_things_are_named(void **state) {
-    (void)state;
+TEST_WITH_FILE(other_things_are_named) {
     const char *cases[][2] = {
         {"", "empty"},
         {"PK\3\4 and so on", "zip archive"},
@@ -175,8 +166,7 @@ static void other_things_are_named(void **state) {
     assert_refused(gr_file_open(context, scratch), "pipe");
 }
 
-static void nothing_is_a_file_with_nothing_in_it(void **state) {
-    (void)state;
+TEST_WITH_FILE(nothing_is_a_file_with_nothing_in_it) {
     assert_null(gr_file_open(NULL, scratch));
     assert_null(gr_file_load(NULL, "a"));
     assert_null(gr_file_name(NULL, 0));
@@ -186,18 +176,15 @@ static void nothing_is_a_file_with_nothing_in_it(void **state) {
     gr_file_close(NULL);
 }
 
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_WITH_FILE(numpy_files_load),
-        TEST_WITH_FILE(headers_may_be_spelled_in_many_ways),
-        TEST_WITH_FILE(narrow_integers_widen),
-        TEST_WITH_FILE(bad_headers_are_refused),
-        TEST_WITH_FILE(every_type_comes_back),
-        TEST_WITH_FILE(large_views_move_in_pieces),
-        TEST_WITH_FILE(a_target_must_fit),
-        TEST_WITH_FILE(a_file_cut_while_open_is_an_error),
-        TEST_WITH_FILE(other_things_are_named),
-        TEST_WITH_FILE(nothing_is_a_file_with_nothing_in_it),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+TEST_WITH_FILE(an_activation_in_half_precision_is_saved_and_loaded_as_f32) {
+    gr_set_precision(context, GR_PRECISION_BF16);
+    gr_tensor *y = gr_matmul(F32(GR_SHAPE(2, 1), 2, 257), F32(GR_SHAPE(1, 1), 1));
+    gr_save_npy(y, scratch);
+    gr_tensor *loaded = gr_file_load(gr_file_open(context, scratch), NULL);
+    assert_int_equal(gr_dtype_of(loaded), GR_F32);
+    assert_values(loaded, 0, 2, 256);
+
+    gr_save_npy(F32(GR_SHAPE(2, 1), 257, 259), scratch);
+    gr_file_load_into(gr_file_open(context, scratch), NULL, y);
+    assert_values(y, 0, 257, 259);
 }

@@ -325,13 +325,11 @@ static void check_file(const char *path, gr_dtype dtype, double tolerance) {
     gr_close(s.context);
 }
 
-static void test_f32(void **state) {
-    (void)state;
+TEST(test_f32) {
     check_file(GR_FIXTURE_DIR "/pytorch_f32.txt", GR_F32, 3e-6);
 }
 
-static void test_f64(void **state) {
-    (void)state;
+TEST(test_f64) {
     check_file(GR_FIXTURE_DIR "/pytorch_f64.txt", GR_F64, 1e-13);
 }
 
@@ -343,6 +341,5 @@ int main(int argc, char **argv) {
         return found.exit_status;
     if (!found.has_f64)
         cmocka_set_skip_filter("test_f64");
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_f32), cmocka_unit_test(test_f64)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -10,8 +10,7 @@ static double mean(gr_tensor *x) {
 }
 
 // Each bound is about four standard errors.
-static void normal_values_have_the_normal_moments(void **state) {
-    (void)state;
+TEST_ON_REF(normal_values_have_the_normal_moments) {
     gr_tensor *z = gr_scale(gr_shift(gr_normal(context, GR_F32, GR_SHAPE(DRAWS), 3, 2), -3), 0.5);
     gr_tensor *square = gr_mul(z, z);
     assert_close(mean(z), 0, 0.013);
@@ -23,8 +22,7 @@ static void normal_values_have_the_normal_moments(void **state) {
     assert_refused(gr_normal(context, GR_I32, GR_SCALAR, 0, 1), "real numbers, not i32");
 }
 
-static void dropout_keeps_the_mean(void **state) {
-    (void)state;
+TEST_ON_REF(dropout_keeps_the_mean) {
     gr_tensor *x = gr_require_grad(gr_full(context, GR_F32, GR_SHAPE(DRAWS), 1));
     gr_tensor *y = gr_dropout(x, 0.25), *zero = VECTOR(0);
     gr_backward(gr_sum(y, 0));
@@ -37,21 +35,11 @@ static void dropout_keeps_the_mean(void **state) {
     assert_refused(gr_dropout(x, 1.5), "the rate must be from 0 to 1, not 1.5");
 }
 
-static void the_schedule_rises_then_falls(void **state) {
-    (void)state;
+TEST_ON_REF(the_schedule_rises_then_falls) {
     const int64_t steps[] = {0, 3, 4, 9, 14, 99};
     const double rates[] = {0.25, 1, 1, 0.55, 0.1, 0.1};
     for (size_t i = 0; i < GR_COUNT(steps); i++)
         assert_close(gr_warmup_cosine(steps[i], 4, 14, 1, 0.1), rates[i], 1e-15);
     assert_close(gr_warmup_cosine(0, 0, 10, 1, 0), 1, 0);
     assert_close(gr_warmup_cosine(5, 5, 5, 1, 0.5), 0.5, 0);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(normal_values_have_the_normal_moments),
-        TEST_ON_REF(dropout_keeps_the_mean),
-        TEST_ON_REF(the_schedule_rises_then_falls),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

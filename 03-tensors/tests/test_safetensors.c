@@ -13,8 +13,7 @@ static const char *text_of(gr_file *file, const char *key) {
     return gr_metadata_string(gr_file_metadata(file, key), 0, NULL);
 }
 
-static void the_librarys_file_loads(void **state) {
-    (void)state;
+TEST_WITH_FILE(the_librarys_file_loads) {
     gr_file *file = gr_file_open(context, SAMPLE("sample.safetensors"));
     assert_int_equal(gr_file_count(file), 6);
     assert_string_equal(gr_file_format(file), "safetensors");
@@ -35,8 +34,7 @@ static void the_librarys_file_loads(void **state) {
 }
 
 // White space first, entries out of the data's order, and a float on an odd byte.
-static void odd_but_legal_files_load(void **state) {
-    (void)state;
+TEST_WITH_FILE(odd_but_legal_files_load) {
     draft odd =
         safetensors_draft(" \n{\"__metadata__\":null,"
                           "\"\\u00e9\":{\"data_offsets\":[1,5],\"shape\":[],\"dtype\":\"F32\"},"
@@ -52,8 +50,7 @@ static void odd_but_legal_files_load(void **state) {
     assert_non_null(open_draft(&empty, 0));
 }
 
-static void contradictions_are_refused(void **state) {
-    (void)state;
+TEST_WITH_FILE(contradictions_are_refused) {
     const char *cases[][2] = {
         {"{" FIRST "," FIRST "}", "'a' appears twice"},
         {"{\"a long name, with a \\\" in it\":1,\"a long name, with a \\\" in it\":2}",
@@ -83,8 +80,7 @@ static void contradictions_are_refused(void **state) {
     }
 }
 
-static void a_huge_header_is_not_read(void **state) {
-    (void)state;
+TEST_WITH_FILE(a_huge_header_is_not_read) {
     draft file = {0};
     put_integer(&file, 100000001, 8);
     put_bytes(&file, "{", 1);
@@ -92,8 +88,7 @@ static void a_huge_header_is_not_read(void **state) {
     check_bad_draft(&file, 100, "its header runs past its 109 bytes");
 }
 
-static void commas_count_as_values_only_outside_strings(void **state) {
-    (void)state;
+TEST_WITH_FILE(commas_count_as_values_only_outside_strings) {
     enum { COMMAS = 2000000 };
     char *text = must_allocate(COMMAS + 2, 1);
     text[0] = '"';
@@ -114,8 +109,7 @@ static void commas_count_as_values_only_outside_strings(void **state) {
     gr_free(text);
 }
 
-static void saved_tensors_come_back_aligned(void **state) {
-    (void)state;
+TEST_WITH_FILE(saved_tensors_come_back_aligned) {
     gr_named_tensor tensors[] = {
         {"bytes", tensor_of(context, GR_U8, GR_SHAPE(3), DOUBLES(1, 2, 255))},
         {"\"ᵀ\"\n", gr_transpose(F32(GR_SHAPE(2, 2), 1, 2, 3, 4), 0, 1)},
@@ -144,8 +138,7 @@ static void saved_tensors_come_back_aligned(void **state) {
     assert_memory_equal(saved.bytes + data_start, &(double){0.1}, 8);
 }
 
-static void a_refused_save_keeps_the_old_file(void **state) {
-    (void)state;
+TEST_WITH_FILE(a_refused_save_keeps_the_old_file) {
     gr_context *other = gr_open("ref");
     gr_tensor *x = VECTOR(1, 2);
     const struct {
@@ -172,8 +165,7 @@ static void a_refused_save_keeps_the_old_file(void **state) {
     gr_close(other);
 }
 
-static void many_names_are_all_found(void **state) {
-    (void)state;
+TEST_WITH_FILE(many_names_are_all_found) {
     enum { COUNT = 20000 };
     gr_named_tensor *tensors = must_allocate(COUNT, sizeof *tensors);
     char(*names)[24] = must_allocate(COUNT, sizeof *names);
@@ -187,18 +179,4 @@ static void many_names_are_all_found(void **state) {
         assert_close(gr_item(gr_file_load(file, names[i])), i, 0);
     gr_free(names);
     gr_free(tensors);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_WITH_FILE(the_librarys_file_loads),
-        TEST_WITH_FILE(odd_but_legal_files_load),
-        TEST_WITH_FILE(contradictions_are_refused),
-        TEST_WITH_FILE(a_huge_header_is_not_read),
-        TEST_WITH_FILE(commas_count_as_values_only_outside_strings),
-        TEST_WITH_FILE(saved_tensors_come_back_aligned),
-        TEST_WITH_FILE(a_refused_save_keeps_the_old_file),
-        TEST_WITH_FILE(many_names_are_all_found),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,8 +7,7 @@ static gr_tensor *total(gr_tensor *x) {
     return gr_sum(x, GR_ALL_AXES);
 }
 
-static void a_chain_of_a_million_needs_no_stack(void **state) {
-    (void)state;
+TEST_ON_REF(a_chain_of_a_million_needs_no_stack) {
     gr_tensor *x = gr_require_grad(VECTOR(0)), *one = VECTOR(1), *y = gr_keep(x);
     for (int i = 0; i < 1000000; i++) {
         gr_scope scope = gr_scope_begin(context);
@@ -26,8 +25,7 @@ static void a_chain_of_a_million_needs_no_stack(void **state) {
     assert_null(context->tape_end);
 }
 
-static void two_graphs_share_the_tape(void **state) {
-    (void)state;
+TEST_ON_REF(two_graphs_share_the_tape) {
     gr_tensor *x = gr_require_grad(VECTOR(3)), *y = gr_require_grad(VECTOR(5));
     gr_tensor *xx = gr_mul(x, x), *yy = gr_mul(y, y), *xxx = gr_mul(xx, x), *yyx = gr_mul(yy, x);
     gr_backward(xxx);
@@ -38,16 +36,14 @@ static void two_graphs_share_the_tape(void **state) {
     assert_values(gr_grad(y), 0, 30);
 }
 
-static void a_shared_gradient_is_not_added_to_in_place(void **state) {
-    (void)state;
+TEST_ON_REF(a_shared_gradient_is_not_added_to_in_place) {
     gr_tensor *x = gr_require_grad(VECTOR(1, 2)), *a = gr_scale(x, 2), *b = gr_scale(x, 3);
     gr_tensor *early = gr_scale(a, 10);
     gr_backward(total(gr_mul(gr_add(gr_add(a, b), early), VECTOR(1, 2))));
     assert_values(gr_grad(x), 0, 25, 50);
 }
 
-static void a_gradient_stays_at_one_address(void **state) {
-    (void)state;
+TEST_ON_REF(a_gradient_stays_at_one_address) {
     gr_tensor *x = gr_require_grad(VECTOR(1, 2));
     gr_backward(total(x));
     gr_tensor *grad = gr_grad(x);
@@ -59,16 +55,14 @@ static void a_gradient_stays_at_one_address(void **state) {
     assert_values(grad, 0, 0, 1);
 }
 
-static void a_second_backward_needs_keep(void **state) {
-    (void)state;
+TEST_ON_REF(a_second_backward_needs_keep) {
     gr_tensor *x = gr_require_grad(VECTOR(3)), *y = gr_mul(x, x);
     gr_backward(y);
     assert_refused(gr_backward(y), "freed what gr_mul had saved; use gr_backward_keep");
     assert_values(gr_grad(x), 0, 6);
 }
 
-static void an_overwritten_result_or_parameter_is_reported(void **state) {
-    (void)state;
+TEST_ON_REF(an_overwritten_result_or_parameter_is_reported) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_tensor *p = gr_module_add(module, "p", VECTOR(1, 2)), *y = gr_exp(p);
     gr_write(gr_slice(gr_detach(y), 0, 0, 1, 1), (float[]){0}, sizeof(float));
@@ -80,8 +74,7 @@ static void an_overwritten_result_or_parameter_is_reported(void **state) {
     assert_refused(gr_backward(loss), "that gr_mul saved has been overwritten");
 }
 
-static void nothing_is_recorded_in_no_gradient_mode(void **state) {
-    (void)state;
+TEST_ON_REF(nothing_is_recorded_in_no_gradient_mode) {
     gr_tensor *x = gr_require_grad(VECTOR(3));
     assert_refused(gr_assign(x, VECTOR(4)), "no gradient passes through a write");
     assert_true(gr_record_gradients(context, false));
@@ -94,34 +87,17 @@ static void nothing_is_recorded_in_no_gradient_mode(void **state) {
     assert_values(gr_grad(x), 0, 64);
 }
 
-static void gradients_cross_a_cast(void **state) {
-    (void)state;
+TEST_ON_REF(gradients_cross_a_cast) {
     gr_tensor *x = gr_require_grad(VECTOR(3)), *wide = gr_cast(x, GR_F64);
     gr_backward(gr_cast(gr_mul(wide, wide), GR_BF16));
     assert_values(gr_grad(x), 0, 6);
     assert_int_equal(gr_dtype_of(gr_grad(x)), GR_F32);
 }
 
-static void wrong_use(void **state) {
-    (void)state;
+TEST_ON_REF(wrong_use) {
     gr_tensor *x = gr_require_grad(VECTOR(1, 2));
     assert_refused(gr_backward(x), "the loss must have one element");
     assert_refused(gr_require_grad(gr_exp(x)), "it is the result of gr_exp");
     assert_refused(gr_require_grad(gr_arange(context, GR_I32, 2)), "needs real numbers");
     assert_refused(gr_grad(gr_exp(x)), "keeps a gradient");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(a_chain_of_a_million_needs_no_stack),
-        TEST_ON_REF(two_graphs_share_the_tape),
-        TEST_ON_REF(a_shared_gradient_is_not_added_to_in_place),
-        TEST_ON_REF(a_gradient_stays_at_one_address),
-        TEST_ON_REF(a_second_backward_needs_keep),
-        TEST_ON_REF(an_overwritten_result_or_parameter_is_reported),
-        TEST_ON_REF(nothing_is_recorded_in_no_gradient_mode),
-        TEST_ON_REF(gradients_cross_a_cast),
-        TEST_ON_REF(wrong_use),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

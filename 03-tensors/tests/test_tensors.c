@@ -1,9 +1,9 @@
 // Tensors on `ref`: views, alignment, writes, printing and scopes.
 #include "support.h"
 
+#include "backend/host.h"
 #include "base/alloc.h"
 #include "tensor/core.h"
-#include "tensor/host.h"
 
 #include <math.h>
 
@@ -11,8 +11,7 @@ static gr_tensor *counting(gr_shape shape) {
     return gr_reshape(gr_arange(context, GR_F32, gr_shape_count(&shape)), shape);
 }
 
-static void views_share_their_storage(void **state) {
-    (void)state;
+TEST_ON_REF(views_share_their_storage) {
     gr_tensor *x = counting(GR_SHAPE(2, 3));
     gr_tensor *views[] = {
         gr_slice(x, 1, 0, 3, 2),
@@ -35,8 +34,7 @@ static void views_share_their_storage(void **state) {
     assert_values(views[5], 0, 10, 11, 12, 13, 14, 15, 10, 11, 12, 13, 14, 15);
 }
 
-static void copies_do_not(void **state) {
-    (void)state;
+TEST_ON_REF(copies_do_not) {
     gr_tensor *x = counting(GR_SHAPE(2, 2)), *copy = gr_copy(x), *cast = gr_cast(x, GR_F32);
     gr_tensor *flat = gr_reshape(gr_transpose(x, 0, 1), GR_SHAPE(4));
     gr_assign(x, VECTOR(9));
@@ -45,8 +43,7 @@ static void copies_do_not(void **state) {
     assert_values(flat, 0, 0, 2, 1, 3);
 }
 
-static void writes_reach_through_views_and_overlaps(void **state) {
-    (void)state;
+TEST_ON_REF(writes_reach_through_views_and_overlaps) {
     gr_tensor *x = counting(GR_SHAPE(5));
     gr_assign(gr_slice(x, 0, 1, 5, 1), gr_slice(x, 0, 0, 4, 1));
     assert_values(x, 0, 0, 0, 1, 2, 3);
@@ -56,24 +53,21 @@ static void writes_reach_through_views_and_overlaps(void **state) {
     assert_values(x, 0, 7, 14, 8, 15, 10);
 }
 
-static void storage_is_aligned_to_64_bytes(void **state) {
-    (void)state;
+TEST_ON_REF(storage_is_aligned_to_64_bytes) {
     for (int64_t count = 1; count < 100000; count = 3 * count + 1) {
         gr_tensor *x = gr_zeros(context, GR_U8, GR_SHAPE(count));
         assert_int_equal((uintptr_t)gr_host_memory(x->view.buffer) % 64, 0);
     }
 }
 
-static void integers_wrap_but_their_sums_widen(void **state) {
-    (void)state;
+TEST_ON_REF(integers_wrap_but_their_sums_widen) {
     gr_tensor *x = gr_full(context, GR_U8, GR_SHAPE(2), 200);
     assert_values(gr_add(x, x), 0, 144, 144);
     assert_values(gr_sum(x, 0), 0, 400);
     assert_int_equal(gr_dtype_of(gr_sum(x, 0)), GR_I64);
 }
 
-static void vectors_multiply_as_rows_and_columns(void **state) {
-    (void)state;
+TEST_ON_REF(vectors_multiply_as_rows_and_columns) {
     gr_tensor *m = counting(GR_SHAPE(2, 2)), *v = VECTOR(1, 10);
     assert_values(gr_matmul(m, v), 0, 10, 32);
     assert_values(gr_matmul(v, m), 0, 20, 31);
@@ -81,8 +75,7 @@ static void vectors_multiply_as_rows_and_columns(void **state) {
     assert_values(gr_affine(v, m, NULL), 0, 10, 32);
 }
 
-static void random_numbers_follow_the_seed(void **state) {
-    (void)state;
+TEST_ON_REF(random_numbers_follow_the_seed) {
     gr_tensor *first = gr_uniform(context, GR_F32, GR_SHAPE(10000), 2, 4);
     assert_values(gr_mean(first, 0), 0.01, 3);
     assert_true(gr_item(gr_max(first, 0)) <= 4 && gr_item(gr_max(gr_negate(first), 0)) <= -2);
@@ -99,8 +92,7 @@ static void assert_prints(gr_tensor *tensor, const char *expected) {
     assert_string_equal(text, expected);
 }
 
-static void printing(void **state) {
-    (void)state;
+TEST_ON_REF(printing) {
     assert_prints(gr_transpose(counting(GR_SHAPE(2, 2)), 0, 1), "f32 [2, 2]\n[[0, 2],\n [1, 3]]\n");
     assert_prints(VECTOR(0.5, -INFINITY, NAN), "f32 [3]\n[0.5, -inf, nan]\n");
     assert_prints(gr_full(context, GR_I64, GR_SCALAR, 0x1p63), "i64 []\n9223372036854775807\n");
@@ -108,8 +100,7 @@ static void printing(void **state) {
     assert_prints(counting(GR_SHAPE(2000)), "f32 [2000]\n[0, 1, 2, ..., 1997, 1998, 1999]\n");
 }
 
-static void a_scope_gives_up_only_what_is_not_kept(void **state) {
-    (void)state;
+TEST_ON_REF(a_scope_gives_up_only_what_is_not_kept) {
     gr_scope outer = gr_scope_begin(context), inner = gr_scope_begin(context);
     gr_tensor *kept = gr_keep(gr_slice(VECTOR(1, 2, 3), 0, 1, 3, 1));
     gr_tensor *returned = gr_scope_return(inner, VECTOR(4, 5, 6));
@@ -123,8 +114,7 @@ static void a_scope_gives_up_only_what_is_not_kept(void **state) {
     assert_ptr_equal(VECTOR(0, 0, 0)->view.buffer, buffer);
 }
 
-static void scopes_stop_all_growth(void **state) {
-    (void)state;
+TEST_ON_REF(scopes_stop_all_growth) {
     gr_tensor *w = gr_require_grad(counting(GR_SHAPE(3, 3))), *latest = NULL;
     uint64_t warm = 0;
     for (int step = 0; step < 20000; step++) {
@@ -139,20 +129,4 @@ static void scopes_stop_all_growth(void **state) {
         gr_scope_end(scope);
     }
     assert_int_equal(gr_allocation_count(), warm);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_REF(views_share_their_storage),
-        TEST_ON_REF(copies_do_not),
-        TEST_ON_REF(writes_reach_through_views_and_overlaps),
-        TEST_ON_REF(storage_is_aligned_to_64_bytes),
-        TEST_ON_REF(integers_wrap_but_their_sums_widen),
-        TEST_ON_REF(vectors_multiply_as_rows_and_columns),
-        TEST_ON_REF(random_numbers_follow_the_seed),
-        TEST_ON_REF(printing),
-        TEST_ON_REF(a_scope_gives_up_only_what_is_not_kept),
-        TEST_ON_REF(scopes_stop_all_growth),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

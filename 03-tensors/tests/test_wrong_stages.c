@@ -160,8 +160,7 @@ static void expect_failures(const gr_workload *workload, const char *const (*row
     assert_contains(error.message, "no oracle");
 }
 
-static void wrong_chains_fail(void **state) {
-    (void)state;
+TEST(wrong_chains_fail) {
     static const char *const FAULTS[][2] = {
         {"refuses", "it is broken"},
         {"writes once", "second run: y[0, 0]: NaN or never written"},
@@ -179,8 +178,7 @@ static void wrong_chains_fail(void **state) {
     expect_failures(&gr_chain_workload, FAULTS, GR_COUNT(FAULTS));
 }
 
-static void wrong_transformers_fail(void **state) {
-    (void)state;
+TEST(wrong_transformers_fail) {
     static const char *const FAULTS[][2] = {
         {"refuses", "it is broken"},
         {"no loss", "never written"},
@@ -198,8 +196,7 @@ static void wrong_transformers_fail(void **state) {
     expect_failures(&gr_transformer_workload, FAULTS, GR_COUNT(FAULTS));
 }
 
-static void only_fast_devices_get_large_benchmarks(void **state) {
-    (void)state;
+TEST(only_fast_devices_get_large_benchmarks) {
     const gr_stage_device devices[] = {{.slow = true}, {.emulated = true}, {.name = "fast"}};
     const size_t expected[] = {3 + 1, 3 + 1, 6 + 2};
     for (size_t i = 0; i < GR_COUNT(devices); i++) {
@@ -211,13 +208,4 @@ static void only_fast_devices_get_large_benchmarks(void **state) {
         assert_int_equal(cases.count, expected[i]);
         gr_free(cases.items);
     }
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(wrong_chains_fail),
-        cmocka_unit_test(wrong_transformers_fail),
-        cmocka_unit_test(only_fast_devices_get_large_benchmarks),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

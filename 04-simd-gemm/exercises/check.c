@@ -1,13 +1,18 @@
-// Checks chapter 04's exercises, and times two of them beside OpenBLAS.
+// Checks chapter 04's exercises, times two of them beside OpenBLAS, and counts the scores of two.
 #include "exercises/rungs.h"
 
+#include "attention_ladder/ladder.h"
 #include "base/clock.h"
 #include "gemm/parts.h"
+#include "harness/workloads/attention.h"
 #include "harness/workloads/gemm.h"
 #include "simd_gemm_stage.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 static gr_target cpu(void) {
     return gr_exercise_target(&gr_simd_gemm_stage, "cpu");
@@ -28,6 +33,28 @@ static void check_cache_blocking(void) {
 
 static void check_packing(void) {
     check_rung("packing");
+}
+
+enum { TASKS = 4 };
+
+// The caller's own task is short, so that it comes for the others while their workers are at them.
+static void count_run(void *runs, int task, int tasks) {
+    (void)tasks;
+    if (task > 0)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    ((atomic_int *)runs)[task]++;
+}
+
+static void check_pool(void) {
+    static atomic_int runs[TASKS];
+    gr_set_thread_count(TASKS);
+    gr_given("jobs of %d tasks, on %d threads", TASKS, TASKS);
+    for (int jobs = 1; jobs <= 1000; jobs++) {
+        gr_parallel(TASKS, count_run, runs);
+        for (int task = 0; task < TASKS; task++)
+            if (runs[task] != jobs)
+                gr_reject("task %d ran to its end %d times in %d jobs", task, runs[task], jobs);
+    }
 }
 
 static void check_threads(void) {
@@ -102,11 +129,58 @@ static void measure_threads(void) {
     measure_rung("threads");
 }
 
+// The plainest shape comes first, and the last has several tiles each way.
+static void check_attention(const char *name) {
+    static const gr_attention_shape shapes[] = {{1, 1, 2}, {1, 3, 2}, {2, 33, 7}, {1, 200, 16}};
+    gr_target target = cpu();
+    gr_rung_info info;
+    int rung = 0;
+    while (gr_cpu_attention_rung("cpu", rung, &info) && strcmp(info.name, name) != 0)
+        rung++;
+    gr_set_thread_count(1); // the pool is another exercise
+    for (size_t i = 0; i < GR_LENGTH(shapes); i++) {
+        gr_error error = {0};
+        gr_given("%d head(s) of %d random queries, keys and values, with %d channels",
+                 (int)shapes[i].heads, (int)shapes[i].length, (int)shapes[i].head_size);
+        if (!gr_check_attention(&target, rung, shapes[i], &error))
+            gr_reject("%s", error.message);
+    }
+}
+
+static void count_scores(gr_head_rung *attend, double goal) {
+    enum { LENGTH = 384 };
+    static float zeros[LENGTH], output[LENGTH];
+    gr_one_head head = {LENGTH, 1, 1, zeros, zeros, zeros, output, 0};
+    gr_set_thread_count(1);
+    if (!attend(&head))
+        gr_reject("the rung returned false");
+    gr_count_at_most("scores computed for 384 queries", (double)head.scores, goal);
+}
+
+static void check_online_softmax(void) {
+    check_attention("online-softmax");
+}
+
+static void measure_online_softmax(void) {
+    count_scores(gr_attend_online, 384.0 * 385 / 2);
+}
+
+static void check_attention_tiles(void) {
+    check_attention("tiled");
+}
+
+static void measure_attention_tiles(void) {
+    count_scores(gr_attend_tiled, 10 * 96 * 96);
+}
+
 const gr_exercise gr_exercises[] = {
     {"naive", check_naive, NULL},
     {"cache-blocking", check_cache_blocking, NULL},
     {"micro-kernel", check_micro_kernel, NULL},
     {"packing", check_packing, measure_packing},
+    {"pool", check_pool, NULL},
     {"threads", check_threads, measure_threads},
+    {"online-softmax", check_online_softmax, measure_online_softmax},
+    {"attention-tiles", check_attention_tiles, measure_attention_tiles},
     {NULL, NULL, NULL},
 };

@@ -7,12 +7,12 @@
 enum { LANES = 8, ROWS = 6, VECTORS = 2, COLUMNS = VECTORS * LANES };
 
 GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t vectors) {
-    __m256 sums[ROWS][VECTORS];
+    __m256 accumulators[ROWS][VECTORS];
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
-            sums[i][v] = _mm256_setzero_ps();
+            accumulators[i][v] = _mm256_setzero_ps();
             __builtin_prefetch(tile->c + i * tile->c_row_stride + v * LANES);
         }
     }
@@ -28,7 +28,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
             __m256 a = _mm256_set1_ps(tile->a[i * tile->a_row_stride + p * tile->a_step]);
             GR_UNROLL
             for (int64_t v = 0; v < vectors; v++)
-                sums[i][v] = _mm256_fmadd_ps(a, b[v], sums[i][v]);
+                accumulators[i][v] = _mm256_fmadd_ps(a, b[v], accumulators[i][v]);
         }
     }
 
@@ -39,7 +39,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             float *c = t.c + i * t.c_row_stride + v * LANES;
-            __m256 result = _mm256_mul_ps(_mm256_set1_ps(t.alpha), sums[i][v]);
+            __m256 result = _mm256_mul_ps(_mm256_set1_ps(t.alpha), accumulators[i][v]);
             if (t.beta != 0)
                 result = _mm256_fmadd_ps(_mm256_set1_ps(t.beta), _mm256_loadu_ps(c), result);
             _mm256_storeu_ps(c, result);

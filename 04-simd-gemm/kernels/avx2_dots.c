@@ -1,15 +1,15 @@
-// A tile of dot products in AVX2. Its 3 × 4 sums take 12 registers, the rows of A three more, and
-// a line the last.
+// A tile of dot products in AVX2. Its 3 × 4 accumulators take 12 registers, the rows of A three
+// more, and a line the last.
 #include "kernel.h"
 
 #include <immintrin.h>
 
 enum { LANES = 8, ROWS = 3 };
 
-// Lane j of the result is the sum of the lanes of sums[j].
-GR_INLINE __m128 sum_each(const __m256 *sums) {
-    __m256 halves =
-        _mm256_hadd_ps(_mm256_hadd_ps(sums[0], sums[1]), _mm256_hadd_ps(sums[2], sums[3]));
+// Lane j of the result is the sum of the lanes of accumulators[j].
+GR_INLINE __m128 sum_each(const __m256 *accumulators) {
+    __m256 halves = _mm256_hadd_ps(_mm256_hadd_ps(accumulators[0], accumulators[1]),
+                                   _mm256_hadd_ps(accumulators[2], accumulators[3]));
     return _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1));
 }
 
@@ -21,7 +21,7 @@ GR_INLINE __m256 load(const float *source, int64_t count) {
 }
 
 GR_INLINE void add_products(const gr_dot_tile *tile, int64_t rows, int64_t p, int64_t count,
-                            __m256 sums[][GR_DOT_LINES]) {
+                            __m256 accumulators[][GR_DOT_LINES]) {
     __m256 a[ROWS];
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++)
@@ -29,24 +29,25 @@ GR_INLINE void add_products(const gr_dot_tile *tile, int64_t rows, int64_t p, in
     GR_UNROLL
     for (int64_t j = 0; j < GR_DOT_LINES; j++) {
         __m256 line = load(tile->lines[j] + p, count);
+        __asm__("" : "+x"(line)); // keeps it in a register; gcc would load it again for each row
         GR_UNROLL
         for (int64_t i = 0; i < rows; i++)
-            sums[i][j] = _mm256_fmadd_ps(a[i], line, sums[i][j]);
+            accumulators[i][j] = _mm256_fmadd_ps(a[i], line, accumulators[i][j]);
     }
 }
 
 GR_INLINE void multiply_rows(const gr_dot_tile *tile, int64_t rows, float *dots) {
-    __m256 sums[ROWS][GR_DOT_LINES] = {0};
+    __m256 accumulators[ROWS][GR_DOT_LINES] = {0};
     int64_t p = 0;
     for (; p + LANES <= tile->depth; p += LANES) {
-        add_products(tile, rows, p, LANES, sums);
-        __builtin_prefetch(tile->lines[p / LANES % GR_DOT_LINES] + tile->ahead + p, 0, 2);
+        add_products(tile, rows, p, LANES, accumulators);
+        gr_prefetch_lines(tile, p);
     }
     if (p < tile->depth)
-        add_products(tile, rows, p, tile->depth - p, sums);
+        add_products(tile, rows, p, tile->depth - p, accumulators);
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++)
-        _mm_storeu_ps(dots + i * GR_DOT_LINES, sum_each(sums[i]));
+        _mm_storeu_ps(dots + i * GR_DOT_LINES, sum_each(accumulators[i]));
 }
 
 static void multiply(const gr_dot_tile *tile, float *dots) {

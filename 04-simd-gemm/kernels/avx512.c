@@ -9,7 +9,7 @@ enum { PREFETCH_DEPTH = 64 }; // a shallower tile is done before its C could arr
 GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t vectors) {
     // A masked load or a store might change *tile, for all that gcc knows, so work from a copy.
     const gr_micro_tile t = *tile;
-    __m512 sums[ROWS][VECTORS];
+    __m512 accumulators[ROWS][VECTORS];
     uint16_t masks[VECTORS]; // a bit for each lane that is inside the tile
     GR_UNROLL
     for (int64_t v = 0; v < vectors; v++)
@@ -18,7 +18,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
     for (int64_t i = 0; i < rows; i++) {
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
-            sums[i][v] = _mm512_setzero_ps();
+            accumulators[i][v] = _mm512_setzero_ps();
             if (t.depth >= PREFETCH_DEPTH)
                 __builtin_prefetch(t.c + i * t.c_row_stride + v * LANES);
         }
@@ -35,7 +35,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
             __m512 a = _mm512_set1_ps(t.a[i * t.a_row_stride + p * t.a_step]);
             GR_UNROLL
             for (int64_t v = 0; v < vectors; v++)
-                sums[i][v] = _mm512_fmadd_ps(a, b[v], sums[i][v]);
+                accumulators[i][v] = _mm512_fmadd_ps(a, b[v], accumulators[i][v]);
         }
     }
 
@@ -44,7 +44,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             float *c = t.c + i * t.c_row_stride + v * LANES;
-            __m512 result = _mm512_mul_ps(_mm512_set1_ps(t.alpha), sums[i][v]);
+            __m512 result = _mm512_mul_ps(_mm512_set1_ps(t.alpha), accumulators[i][v]);
             if (t.beta != 0)
                 result = _mm512_fmadd_ps(_mm512_set1_ps(t.beta), _mm512_maskz_loadu_ps(masks[v], c),
                                          result);

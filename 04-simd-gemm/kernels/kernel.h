@@ -47,7 +47,6 @@ typedef struct gr_dot_tile {
     const float *a;
     int64_t a_row_stride;
     const float *lines[GR_DOT_LINES];
-    int64_t ahead; // from each line to one that a later call will read, to be prefetched
 } gr_dot_tile;
 
 typedef struct gr_dot_kernel {
@@ -85,3 +84,12 @@ const gr_gemm_kernel *gr_gemm_kernel_for(gr_isa isa);
 #else
 #define GR_UNROLL _Pragma("GCC unroll 8")
 #endif
+
+// Asks for what a dot kernel will read a little later. Past the end of a line that is the start of
+// the next call's, and a prefetch of an address that is not valid does no harm.
+GR_INLINE void gr_prefetch_lines(const gr_dot_tile *tile, int64_t p) {
+    enum { FLOATS_AHEAD = 192 };
+    GR_UNROLL
+    for (int64_t j = 0; j < GR_DOT_LINES; j++)
+        __builtin_prefetch(tile->lines[j] + p + FLOATS_AHEAD);
+}

@@ -7,12 +7,12 @@
 enum { LANES = 4, ROWS = 6, VECTORS = 4, COLUMNS = VECTORS * LANES };
 
 GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t vectors) {
-    float32x4_t sums[ROWS][VECTORS];
+    float32x4_t accumulators[ROWS][VECTORS];
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
-            sums[i][v] = vdupq_n_f32(0);
+            accumulators[i][v] = vdupq_n_f32(0);
             __builtin_prefetch(tile->c + i * tile->c_row_stride + v * LANES);
         }
     }
@@ -27,7 +27,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
             float a = tile->a[i * tile->a_row_stride + p * tile->a_step];
             GR_UNROLL
             for (int64_t v = 0; v < vectors; v++)
-                sums[i][v] = vfmaq_n_f32(sums[i][v], b[v], a);
+                accumulators[i][v] = vfmaq_n_f32(accumulators[i][v], b[v], a);
         }
     }
 
@@ -38,7 +38,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             float *c = t.c + i * t.c_row_stride + v * LANES;
-            float32x4_t result = vmulq_n_f32(sums[i][v], t.alpha);
+            float32x4_t result = vmulq_n_f32(accumulators[i][v], t.alpha);
             if (t.beta != 0)
                 result = vfmaq_n_f32(result, vld1q_f32(c), t.beta);
             vst1q_f32(c, result);

@@ -6,12 +6,12 @@
 enum { LANES = 4, ROWS = 4, VECTORS = 2, COLUMNS = VECTORS * LANES };
 
 GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t vectors) {
-    gr_quad sums[ROWS][VECTORS];
+    gr_quad accumulators[ROWS][VECTORS];
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
-            sums[i][v] = (gr_quad){0};
+            accumulators[i][v] = (gr_quad){0};
             __builtin_prefetch(tile->c + i * tile->c_row_stride + v * LANES);
         }
     }
@@ -26,7 +26,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
             float a = tile->a[i * tile->a_row_stride + p * tile->a_step];
             GR_UNROLL
             for (int64_t v = 0; v < vectors; v++)
-                sums[i][v] = a * b[v] + sums[i][v];
+                accumulators[i][v] = a * b[v] + accumulators[i][v];
         }
     }
 
@@ -37,7 +37,7 @@ GR_INLINE void multiply_shape(const gr_micro_tile *tile, int64_t rows, int64_t v
         GR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             float *c = t.c + i * t.c_row_stride + v * LANES;
-            gr_quad result = t.alpha * sums[i][v];
+            gr_quad result = t.alpha * accumulators[i][v];
             if (t.beta != 0)
                 result += t.beta * gr_load_quad(c);
             gr_store_quad(c, result);

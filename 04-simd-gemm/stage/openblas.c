@@ -1,14 +1,13 @@
 // Opens OpenBLAS and calls its cblas_sgemm.
 #include "openblas.h"
 
+#include "base/shared_library.h"
 #include "ladder/ladder.h"
 
 #include <gradus/sgemm.h>
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
-#include <string.h>
 #include <unistd.h>
 
 typedef void sgemm_function(int layout, int transpose_a, int transpose_b, int m, int n, int k,
@@ -25,11 +24,9 @@ bool gr_openblas_installed(void) {
 }
 
 static void open_library(void) {
-    void *library = dlopen(GR_OPENBLAS_PATH, RTLD_NOW | RTLD_LOCAL);
-    void *symbol = library ? dlsym(library, "cblas_sgemm") : NULL;
-    if (!symbol)
-        gr_fail(&open_error, GR_UNSUPPORTED, "cannot use OpenBLAS: %s", dlerror());
-    memcpy(&sgemm, &symbol, sizeof symbol);
+    void *library = gr_library_open(GR_OPENBLAS_PATH);
+    if (!library || !gr_library_bind(library, "cblas_sgemm", (void *)&sgemm))
+        gr_fail(&open_error, GR_UNSUPPORTED, "cannot use OpenBLAS: %s", gr_library_failure());
 }
 
 bool gr_openblas_gemm(const gr_gemm_problem *g, gr_error *error) {

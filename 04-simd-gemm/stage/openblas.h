@@ -1,4 +1,4 @@
-// OpenBLAS, the ladder's yardstick. It is opened at the first use and never linked, so a program
+// OpenBLAS, the ladder's baseline. It is opened at the first use and never linked, so a program
 // that does not measure it needs neither the library nor its threads, which spin when idle.
 #pragma once
 

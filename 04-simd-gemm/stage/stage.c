@@ -1,16 +1,17 @@
-// Chapter 04 for the harness: the ladder with its yardstick, and the engine on the cpu back end.
+// Chapter 04 for the harness: the two ladders, and the engine on the cpu back end.
 #include "simd_gemm_stage.h"
 
+#include "attention_ladder/ladder.h"
 #include "engine_stage.h"
 #include "ladder/ladder.h"
 #include "openblas.h"
 
 static const gr_cpu_rung *find_rung(int index) {
-    static const gr_cpu_rung yardstick = {
-        {.name = "openblas", .yardstick = true, .largest_size = 4096}, gr_openblas_gemm};
+    static const gr_cpu_rung baseline = {
+        {.name = "openblas", .is_baseline = true, .largest_size = 4096}, gr_openblas_gemm};
     if (index >= 0 && index < gr_cpu_ladder_length)
         return &gr_cpu_ladder[index];
-    return index == gr_cpu_ladder_length && gr_openblas_installed() ? &yardstick : NULL;
+    return index == gr_cpu_ladder_length && gr_openblas_installed() ? &baseline : NULL;
 }
 
 static bool describe_rung(const char *device, int index, gr_rung_info *info) {
@@ -36,5 +37,7 @@ const gr_stage gr_simd_gemm_stage = {
     .devices = gr_host_devices,
     .rung = describe_rung,
     .start_gemm = start_gemm,
+    .attention_rung = gr_cpu_attention_rung,
+    .start_attention = gr_cpu_start_attention,
     GR_ENGINE_WORKLOADS,
 };

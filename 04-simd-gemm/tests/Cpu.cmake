@@ -2,6 +2,7 @@
 # the work unevenly, which is the harder case.
 gradus_test(vector_math)
 gradus_test(cpu SOURCES tests/cpu_fixture.c ENVIRONMENT OMP_NUM_THREADS=3)
+gradus_test(attention SOURCES tests/cpu_fixture.c ENVIRONMENT OMP_NUM_THREADS=3)
 if(NOT TARGET test_04_cpu)
     return()
 endif()

@@ -45,7 +45,7 @@ endif()
 if(GRADUS_ARM_EMULATOR AND IS_ABSOLUTE "${arm_libc}")
     set(base "${GRADUS_ROOT}/common/base")
     set(sources ${check_sources} ${gemm_sources}
-        "${base}/alloc.c" "${base}/error.c" "${base}/random.c")
+        "${base}/alloc.c" "${base}/clock.c" "${base}/cores.c" "${base}/error.c" "${base}/random.c")
     file(GLOB headers src/*.h src/gemm/*.h kernels/*.h tests/product.h "${base}/*.h")
     set(program "${CMAKE_CURRENT_BINARY_DIR}/check_04_neon")
     add_custom_command(OUTPUT "${program}" DEPENDS ${sources} ${headers}

@@ -5,12 +5,12 @@
 #include "base/random.h"
 #include "base/testing.h"
 #include "cpu/cpu.h"
-#include "tensor/ref.h"
+#include "ref/ref.h"
 #include "threads.h"
 
 #include <string.h>
 
-enum { MARGIN = 3, MOST_VIEWS = 8 };
+enum { MARGIN = 3, MOST_VIEWS = 9 };
 
 static gr_backend *cpu;
 static gr_random numbers;
@@ -85,9 +85,9 @@ void run_on_cpu(const gr_instruction *instruction) {
 }
 
 // Inside parallel work, the back end has one thread.
-static void run_alone(void *instruction, int thread, int threads) {
-    (void)threads;
-    if (thread == 0)
+static void run_alone(void *instruction, int task, int tasks) {
+    (void)tasks;
+    if (task == 0)
         run_on_cpu(instruction);
 }
 

@@ -2,7 +2,7 @@
 // Every buffer is released when its test ends.
 #pragma once
 
-#include "tensor/instruction.h"
+#include "backend/instruction.h"
 
 #include <stddef.h>
 

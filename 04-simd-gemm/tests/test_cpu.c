@@ -1,9 +1,10 @@
 // The `cpu` back end against `ref`, on views large enough for tiles, tails, passes and threads.
+#include "backend/element.h"
+#include "backend/host.h"
 #include "base/alloc.h"
 #include "base/testing.h"
+#include "cpu/cpu.h"
 #include "cpu_fixture.h"
-#include "tensor/element.h"
-#include "tensor/host.h"
 
 #include <math.h>
 
@@ -55,8 +56,9 @@ static const struct op {
 } real_ops[] = {GR_MAP_OPS_SHARED(OP) GR_MAP_OPS_REAL(OP)},
   integer_ops[] = {GR_MAP_OPS_SHARED(OP) GR_MAP_OPS_INTEGER(OP)};
 
-static void every_map_over_any_views(void **state) {
-    (void)state;
+#define TEST_ON_CPU(name) TEST_WITH(name, open_cpu, close_cpu)
+
+TEST_ON_CPU(every_map_over_any_views) {
     for (gr_dtype dtype = 0; dtype <= GR_U8; dtype++) {
         bool real = gr_is_real(dtype);
         const struct op *ops = real ? real_ops : integer_ops;
@@ -68,8 +70,7 @@ static void every_map_over_any_views(void **state) {
     }
 }
 
-static void every_cast_is_exact(void **state) {
-    (void)state;
+TEST_ON_CPU(every_cast_is_exact) {
     for (gr_dtype from = 0; from <= GR_U8; from++) {
         for (gr_dtype to = 0; to <= GR_U8; to++) {
             for (int trial = 0; trial < 3; trial++)
@@ -79,8 +80,7 @@ static void every_cast_is_exact(void **state) {
     }
 }
 
-static void special_values_pass_through_every_op(void **state) {
-    (void)state;
+TEST_ON_CPU(special_values_pass_through_every_op) {
     const double special[] = {0, -0.0, 1, NAN, INFINITY, -INFINITY, 1e-42, -1e19, 3e9};
     gr_shape shape = GR_SHAPE(1021);
     gr_instruction map = {.kind = GR_MAP, .out = random_view(GR_F32, shape, DENSE, 0, 0)};
@@ -116,8 +116,7 @@ static gr_instruction reduction(gr_reduce_op op, gr_view in, int64_t axes) {
                             .reduce = op};
 }
 
-static void reductions_over_any_axes(void **state) {
-    (void)state;
+TEST_ON_CPU(reductions_over_any_axes) {
     for (int trial = 0; trial < 600; trial++) {
         gr_dtype dtype = pick(2) ? GR_F32 : (gr_dtype)pick(GR_DTYPE_COUNT);
         gr_reduce_op op = (gr_reduce_op)pick(2);
@@ -132,8 +131,7 @@ static void reductions_over_any_axes(void **state) {
     }
 }
 
-static void a_nan_anywhere_wins_the_maximum(void **state) {
-    (void)state;
+TEST_ON_CPU(a_nan_anywhere_wins_the_maximum) {
     gr_view in = random_view(GR_F32, GR_SHAPE(77, 77), DENSE, -1, 1);
     for (int64_t at = 0; at < 77; at++)
         set_element(&in, in.offset + at * 78, NAN);
@@ -146,8 +144,7 @@ static void a_nan_anywhere_wins_the_maximum(void **state) {
     }
 }
 
-static void long_sums_do_not_stall(void **state) {
-    (void)state;
+TEST_ON_CPU(long_sums_do_not_stall) {
     const int64_t length = 20000000;
     gr_view ones = random_view(GR_F32, GR_SHAPE(length + 16), DENSE, 1, 1);
     gr_view rows = ones, columns = ones;
@@ -184,8 +181,7 @@ static gr_instruction product(gr_dtype from, gr_dtype to, const int64_t *sizes) 
     return matmul;
 }
 
-static void matmuls_of_any_views_and_types(void **state) {
-    (void)state;
+TEST_ON_CPU(matmuls_of_any_views_and_types) {
     const int64_t sizes[][5] = {{1, 1, 33, 35, 17}, {2, 3, 1, 19, 40}, {3, 4, 24, 33, 31},
                                 {2, 1, 9, 1, 5},    {1, 2, 5, 7, 1},   {1, 1, 70, 65, 66}};
     const gr_dtype types[] = {GR_F32, GR_F32, GR_F16, GR_BF16};
@@ -197,6 +193,27 @@ static void matmuls_of_any_views_and_types(void **state) {
         assert_like_ref(&matmul, tolerance_for(to, 2e-5));
         release_views();
     }
+}
+
+static void count_tile(void *counts, int64_t row, int64_t column, int64_t rows, int64_t columns) {
+    for (int64_t i = row; i < row + rows; i++)
+        for (int64_t j = column; j < column + columns; j++)
+            ((int(*)[300])counts)[i][j]++;
+}
+
+TEST_ON_CPU(few_rows_times_halves_span_several_slabs) {
+    gr_backend *cpu = gr_cpu_driver.open(0, &(gr_error){0});
+    for (int trial = 0; trial < 12; trial++) {
+        gr_instruction matmul =
+            product(trial % 2 ? GR_F16 : GR_BF16, GR_F32, (int64_t[]){1, 2, 3, 300, 300});
+        assert_like_ref(&matmul, 2e-4);
+        int counts[2 * 3][300] = {0};
+        assert_true(gr_cpu_matmul_then(cpu, &matmul, count_tile, counts, &(gr_error){0}));
+        for (int i = 0; i < 2 * 3 * 300; i++)
+            assert_int_equal(counts[i / 300][i % 300], 1);
+        release_views();
+    }
+    cpu->ops->close(cpu);
 }
 
 static gr_instruction indexed(gr_instruction_kind kind, gr_dtype dtype, bool bad_indices) {
@@ -223,8 +240,7 @@ static gr_instruction indexed(gr_instruction_kind kind, gr_dtype dtype, bool bad
     return work;
 }
 
-static void gathers_and_scatters_are_exact(void **state) {
-    (void)state;
+TEST_ON_CPU(gathers_and_scatters_are_exact) {
     for (int trial = 0; trial < 240; trial++) {
         bool bad = pick(4) == 0;
         gr_instruction work = trial % 2 ? indexed(GR_GATHER, (gr_dtype)pick(GR_DTYPE_COUNT), bad)
@@ -240,8 +256,7 @@ static void gathers_and_scatters_are_exact(void **state) {
 }
 
 // The sum is worth two threads and the product all of them. No thread may be lost in between.
-static void a_warm_instruction_allocates_nothing(void **state) {
-    (void)state;
+TEST_ON_CPU(a_warm_instruction_allocates_nothing) {
     const gr_instruction steps[] = {
         reduction(GR_REDUCE_SUM, random_view(GR_F32, GR_SHAPE(200, 200), DENSE, 0, 1), 3),
         product(GR_BF16, GR_F16, (int64_t[]){2, 3, 80, 80, 80}),
@@ -253,21 +268,4 @@ static void a_warm_instruction_allocates_nothing(void **state) {
             run_on_cpu(&steps[n]);
     }
     assert_int_equal(gr_allocation_count(), before);
-}
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_cpu, close_cpu)
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(every_map_over_any_views),
-        TEST(every_cast_is_exact),
-        TEST(special_values_pass_through_every_op),
-        TEST(reductions_over_any_axes),
-        TEST(a_nan_anywhere_wins_the_maximum),
-        TEST(long_sums_do_not_stall),
-        TEST(matmuls_of_any_views_and_types),
-        TEST(gathers_and_scatters_are_exact),
-        TEST(a_warm_instruction_allocates_nothing),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,8 +33,21 @@ static void run_on(const gr_gemm *gemm, int threads) {
     assert_true(gr_gemm_run_with(gemm, gr_gemm_kernel_for(gr_best_isa()), threads, &error));
 }
 
-static void threads_do_not_change_a_bit(void **state) {
-    (void)state;
+// The first, so that nothing else has warmed the workspace.
+TEST(a_warm_call_allocates_nothing) {
+    product warm_up = product_make(cases[0]);
+    run_on(&warm_up.gemm, 2);
+    product_free(&warm_up);
+    for (size_t i = 0; i < GR_COUNT(cases); i++) {
+        product p = product_make(cases[i]);
+        uint64_t before = gr_allocation_count();
+        run_on(&p.gemm, 2);
+        assert_int_equal(gr_allocation_count(), before);
+        product_free(&p);
+    }
+}
+
+TEST(threads_do_not_change_a_bit) {
     for (size_t i = 0; i < GR_COUNT(cases); i++) {
         product alone = product_make(cases[i]);
         run_on(&alone.gemm, 1);
@@ -63,8 +76,7 @@ static void negate_tile(void *context, int64_t row, int64_t column, int64_t rows
 }
 
 // An element that was reported early, twice or never would not end up negated.
-static void each_element_is_reported_once_when_final(void **state) {
-    (void)state;
+TEST(each_element_is_reported_once_when_final) {
     for (size_t i = 0; i < GR_COUNT(cases); i++)
         for (int threads = 1; threads <= 4; threads += 3) {
             product p = product_make(cases[i]);
@@ -80,20 +92,6 @@ static void each_element_is_reported_once_when_final(void **state) {
         }
 }
 
-static void a_warm_call_allocates_nothing(void **state) {
-    (void)state;
-    product warm_up = product_make(cases[0]);
-    run_on(&warm_up.gemm, 2);
-    product_free(&warm_up);
-    for (size_t i = 0; i < GR_COUNT(cases); i++) {
-        product p = product_make(cases[i]);
-        uint64_t before = gr_allocation_count();
-        run_on(&p.gemm, 2);
-        assert_int_equal(gr_allocation_count(), before);
-        product_free(&p);
-    }
-}
-
 // Counts the products that went wrong.
 static void *multiply_all(void *wrong) {
     for (size_t i = 0; i < GR_COUNT(cases); i++) {
@@ -106,8 +104,7 @@ static void *multiply_all(void *wrong) {
 }
 
 // Under LeakSanitizer this also shows that a thread's workspace goes with it.
-static void several_threads_may_call_at_once(void **state) {
-    (void)state;
+TEST(several_threads_may_call_at_once) {
     atomic_int wrong = 0;
     pthread_t callers[3];
     for (size_t i = 0; i < GR_COUNT(callers); i++)
@@ -117,21 +114,19 @@ static void several_threads_may_call_at_once(void **state) {
     assert_int_equal(wrong, 0);
 }
 
-static void multiply_inside(void *wrong, int thread, int threads) {
-    (void)thread;
-    *(atomic_int *)wrong += threads > 1 && gr_thread_count() != 1;
+static void multiply_inside(void *wrong, int task, int tasks) {
+    (void)task;
+    *(atomic_int *)wrong += tasks > 1 && gr_thread_count() != 1;
     multiply_all(wrong);
 }
 
-static void a_call_inside_parallel_work_stays_on_its_thread(void **state) {
-    (void)state;
+TEST(a_call_inside_parallel_work_stays_on_its_thread) {
     atomic_int wrong = 0;
     gr_parallel(2, multiply_inside, &wrong);
     assert_int_equal(wrong, 0);
 }
 
-static void shares_cover_the_items_in_whole_grains(void **state) {
-    (void)state;
+TEST(shares_cover_the_items_in_whole_grains) {
     for (int64_t count = 0; count < 50; count++)
         for (int parts = 1; parts < 9; parts++) {
             int64_t next = 0;
@@ -144,16 +139,4 @@ static void shares_cover_the_items_in_whole_grains(void **state) {
             }
             assert_int_equal(next, count);
         }
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_warm_call_allocates_nothing),
-        cmocka_unit_test(threads_do_not_change_a_bit),
-        cmocka_unit_test(each_element_is_reported_once_when_final),
-        cmocka_unit_test(several_threads_may_call_at_once),
-        cmocka_unit_test(a_call_inside_parallel_work_stays_on_its_thread),
-        cmocka_unit_test(shares_cover_the_items_in_whole_grains),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,28 +22,18 @@ static gr_isa choice_with(const char *setting) {
     return (gr_isa)WEXITSTATUS(status);
 }
 
-static void the_default_is_the_widest_supported(void **state) {
-    (void)state;
+TEST(the_default_is_the_widest_supported) {
     gr_isa best = choice_with(NULL);
     assert_true(gr_isa_supported(best));
     for (gr_isa wider = best + 1; wider < GR_ISA_COUNT; wider++)
         assert_false(gr_isa_supported(wider));
 }
 
-static void the_variable_chooses_only_what_can_run(void **state) {
-    (void)state;
+TEST(the_variable_chooses_only_what_can_run) {
     gr_isa best = choice_with(NULL);
     for (gr_isa isa = GR_ISA_PORTABLE; isa < GR_ISA_COUNT; isa++)
         assert_int_equal(choice_with(gr_isa_name(isa)), gr_isa_supported(isa) ? isa : best);
     assert_int_equal(choice_with("PORTABLE"), GR_ISA_PORTABLE);
     assert_int_equal(choice_with(""), best);
     assert_int_equal(choice_with("sse9"), best);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_default_is_the_widest_supported),
-        cmocka_unit_test(the_variable_chooses_only_what_can_run),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,8 +25,7 @@ static int count_rungs(void) {
 }
 
 // With alpha = 0, A and B are NaN. With beta = 0, C is.
-static void every_rung_is_right_on_every_shape(void **state) {
-    (void)state;
+TEST(every_rung_is_right_on_every_shape) {
     const int64_t sizes[][3] = {{1, 1, 1},     {6, 16, 8},    {7, 17, 9},    {1, 100, 30},
                                 {100, 1, 30},  {0, 5, 5},     {5, 0, 5},     {5, 5, 0},
                                 {13, 1100, 9}, {50, 29, 530}, {23, 409, 401}};
@@ -44,8 +43,7 @@ static void every_rung_is_right_on_every_shape(void **state) {
             }
 }
 
-static void ones_over_nan_give_exactly_the_depth(void **state) {
-    (void)state;
+TEST(ones_over_nan_give_exactly_the_depth) {
     enum { M = 33, N = 35, K = 17 };
     for (int rung = 0; rung < count_rungs(); rung++) {
         product p = product_make((product_case){M, N, K, 1, 0, DENSE, DENSE, DENSE});
@@ -61,18 +59,8 @@ static void ones_over_nan_give_exactly_the_depth(void **state) {
     }
 }
 
-static void a_rung_that_is_not_there_is_refused(void **state) {
-    (void)state;
+TEST(a_rung_that_is_not_there_is_refused) {
     gr_error error = {0};
     assert_null(gr_simd_gemm_stage.start_gemm("cpu", 99, &(gr_gemm_problem){0}, &error));
     assert_contains(error.message, "no rung 99");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_rung_is_right_on_every_shape),
-        cmocka_unit_test(ones_over_nan_give_exactly_the_depth),
-        cmocka_unit_test(a_rung_that_is_not_there_is_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

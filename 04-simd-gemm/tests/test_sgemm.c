@@ -11,8 +11,7 @@
 
 enum { ROW = GR_ROW_MAJOR, COLUMN = GR_COLUMN_MAJOR, NO = GR_NO_TRANSPOSE, YES = GR_TRANSPOSE };
 
-static void a_product_by_hand(void **state) {
-    (void)state;
+TEST(a_product_by_hand) {
     const float a[] = {1, 2, 3, 4, 5, 6}, b[] = {7, 8, 9, 10, 11, 12};
     float c[4];
     assert_int_equal(gr_sgemm(101, 111, 111, 2, 2, 3, 1, a, 3, b, 2, 0, c, 2), GR_OK);
@@ -46,8 +45,7 @@ static void check(int order, int transpose_a, int transpose_b, const int *size,
     product_free(&p);
 }
 
-static void every_layout_transpose_and_scale(void **state) {
-    (void)state;
+TEST(every_layout_transpose_and_scale) {
     const int sizes[][3] = {{1, 1, 1},  {7, 5, 3}, {33, 35, 17}, {1, 70, 40}, {70, 1, 40},
                             {20, 9, 1}, {0, 4, 4}, {4, 0, 4},    {4, 4, 0},   {61, 50, 270}};
     const float scales[][2] = {{1, 0}, {1, 1}, {-0.5F, 3}, {0, 2}, {0, 0}, {0, 1}};
@@ -59,8 +57,7 @@ static void every_layout_transpose_and_scale(void **state) {
                         check(order, a, b, sizes[i], scales[j]);
 }
 
-static void what_is_not_touched_may_be_null(void **state) {
-    (void)state;
+TEST(what_is_not_touched_may_be_null) {
     float c[] = {1, 2};
     assert_int_equal(gr_sgemm(ROW, NO, NO, 1, 2, 3, 0, NULL, 3, NULL, 2, 2, c, 2), GR_OK);
     assert_int_equal(gr_sgemm(ROW, NO, NO, 1, 2, 0, NAN, NULL, 1, NULL, 2, 2, c, 2), GR_OK);
@@ -69,8 +66,7 @@ static void what_is_not_touched_may_be_null(void **state) {
 }
 
 // Zeros pad the edges of a tile, and an infinity times one of those must not reach C.
-static void an_infinity_spoils_only_its_own_row(void **state) {
-    (void)state;
+TEST(an_infinity_spoils_only_its_own_row) {
     enum { N = 35, K = 19, MOST_ROWS = 9 };
     float a[MOST_ROWS * K], b[K * N], c[MOST_ROWS * N];
     for (size_t i = 0; i < GR_COUNT(a); i++)
@@ -86,8 +82,7 @@ static void an_infinity_spoils_only_its_own_row(void **state) {
         }
 }
 
-static void offsets_beyond_32_bits(void **state) {
-    (void)state;
+TEST(offsets_beyond_32_bits) {
     size_t stride = INT_MAX, bytes = (2 * stride + 16) * sizeof(float);
     float *x = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -108,8 +103,7 @@ static void assert_refused(int status, const char *cause) {
     assert_contains(gr_sgemm_error(), cause);
 }
 
-static void a_wrong_argument_is_named_and_c_is_kept(void **state) {
-    (void)state;
+TEST(a_wrong_argument_is_named_and_c_is_kept) {
     const float x[12] = {0};
     float c[] = {1, 2, 3, 4, 5, 6};
     assert_refused(gr_sgemm(0, NO, NO, 2, 3, 4, 1, x, 4, x, 3, 0, c, 3), "layout is 0");
@@ -133,16 +127,4 @@ static void a_wrong_argument_is_named_and_c_is_kept(void **state) {
 
     assert_int_equal(gr_sgemm(ROW, NO, NO, 2, 3, 4, 1, x, 4, x, 3, 0, c, 3), GR_OK);
     assert_string_equal(gr_sgemm_error(), "");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_product_by_hand),
-        cmocka_unit_test(every_layout_transpose_and_scale),
-        cmocka_unit_test(what_is_not_touched_may_be_null),
-        cmocka_unit_test(an_infinity_spoils_only_its_own_row),
-        cmocka_unit_test(offsets_beyond_32_bits),
-        cmocka_unit_test(a_wrong_argument_is_named_and_c_is_kept),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,8 +63,7 @@ static double ulps_between(float got, double exact) {
     return fabs(got - exact) * 0x1p23 / (power_of_two < 0x1p-126 ? 0x1p-126 : power_of_two);
 }
 
-static void errors_stay_within_their_bounds(void **state) {
-    (void)state;
+TEST(errors_stay_within_their_bounds) {
     int checked = 0;
     for (const struct function *f = functions; f < functions + GR_COUNT(functions); f++) {
         if (chosen && strcmp(chosen, f->name) != 0)
@@ -97,8 +96,7 @@ static void assert_same_float(float got, float expected) {
         assert_int_equal(gr_lane_bits(got), gr_lane_bits(expected));
 }
 
-static void special_values_are_exact(void **state) {
-    (void)state;
+TEST(special_values_are_exact) {
     float x[] = {0, -0.0F, INFINITY, -INFINITY, NAN, -NAN, 0x1p-149F, -0x1p-149F, -200, -3e38F};
     float y[GR_COUNT(x)];
     for (int t = 0; t < table_count; t++) {
@@ -112,8 +110,7 @@ static void special_values_are_exact(void **state) {
     }
 }
 
-static void a_tail_gives_what_the_body_gives(void **state) {
-    (void)state;
+TEST(a_tail_gives_what_the_body_gives) {
     float x[BATCH], body[BATCH], tail;
     for (int j = 0; j < BATCH; j++)
         x[j] = j % 2 ? gr_lane_float((uint32_t)j * 1048573) : (float)j / 300 - 6;
@@ -150,8 +147,7 @@ static void assert_rounds_like_ref(const gr_cpu_kernels *kernels, float *x, int 
 }
 
 // Every value of the short types is below, and so is every tie, with the float on each side of it.
-static void conversions_equal_the_scalar_ones(void **state) {
-    (void)state;
+TEST(conversions_equal_the_scalar_ones) {
     for (int t = 0; t < table_count; t++) {
         for (uint32_t high = 0; high <= UINT16_MAX; high++) {
             float x[48], wide;
@@ -175,11 +171,5 @@ int main(int argc, char **argv) {
     add_table(GR_ISA_AVX2, &gr_avx2_kernels);
     add_table(GR_ISA_AVX512, &gr_avx512_kernels);
 #endif
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(errors_stay_within_their_bounds),
-        cmocka_unit_test(special_values_are_exact),
-        cmocka_unit_test(a_tail_gives_what_the_body_gives),
-        cmocka_unit_test(conversions_equal_the_scalar_ones),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -53,6 +53,18 @@ static void measure_register_tiles(void) {
     aim_at(gr_count_gemm(gpusim(), "register-tiles"), 6144);
 }
 
+static void check_attention_warp(void) {
+    gr_exercise_attention(gpusim(), "online-softmax");
+}
+
+static void measure_attention_warp(void) {
+    aim_at(gr_count_attention(gpusim(), "online-softmax"), 530432);
+}
+
+static void check_attention_row(void) {
+    gr_exercise_attention(gpusim(), "tiled");
+}
+
 const gr_exercise gr_exercises[] = {
     {"atomics", check_atomics, NULL},
     {"coalesced", check_coalesced, measure_coalesced},
@@ -60,5 +72,7 @@ const gr_exercise gr_exercises[] = {
     {"shuffles", check_shuffles, NULL},
     {"shared-tiles", check_shared_tiles, measure_shared_tiles},
     {"register-tiles", check_register_tiles, measure_register_tiles},
+    {"attention-warp", check_attention_warp, measure_attention_warp},
+    {"attention-row", check_attention_row, NULL},
     {NULL, NULL, NULL},
 };

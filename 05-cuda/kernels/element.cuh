@@ -1,4 +1,4 @@
-// Loading and storing elements of any type, as tensor/element.h defines it for the host.
+// Loading and storing elements of any type, as backend/element.h defines it for the host.
 #pragma once
 
 #include <gradus/types.h>

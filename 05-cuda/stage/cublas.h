@@ -1,9 +1,10 @@
-// cuBLAS, the GEMM ladder's yardstick. It is opened at the first use and never linked, so a build
+// cuBLAS, the GEMM ladder's baseline. It is opened at the first use and never linked, so a build
 // needs neither the library nor its headers. It does not run on gpusim.
 #pragma once
 
-#include "cuda/device.h"
+#include "device/cuda_device.h"
 #include "gemm/problem.h"
+#include "gpu/product.h"
 
 // Whether the library can be opened: by the loader's own search, or in $CUDA_HOME, $CUDA_PATH,
 // $CONDA_PREFIX or /usr/local/cuda.
@@ -13,7 +14,7 @@ bool gr_cublas_installed(void);
 // device from then on.
 bool gr_cublas_gemm(gr_cuda_device *device, void **handle, gr_cuda_gemm problem, gr_error *error);
 
-// The same on tensor cores, for chapter 07. A's rows and B's columns are `pitch` elements apart,
-// and hold that precision.
-bool gr_cublas_mixed_gemm(gr_cuda_device *device, void **handle, gr_cuda_gemm problem,
-                          int64_t pitch, gr_precision precision, gr_error *error);
+// The same on tensor cores, for chapter 07, with sums in f32. There is no batch. A and B hold that
+// precision and may lie either way round, and C is row-major.
+bool gr_cublas_mixed_gemm(gr_cuda_device *device, void **handle, const gr_gpu_product *product,
+                          gr_precision precision, gr_error *error);

@@ -1,4 +1,4 @@
-// Lists the CUDA devices without opening any.
+// Lists the CUDA devices without opening any, and opens one by its name.
 #include "cuda_gpu.h"
 
 #include "gpusim.h"
@@ -73,4 +73,8 @@ int gr_cuda_stage_devices(gr_stage_device *devices) {
     devices[count].emulated = true;
     devices[count].spare = !devices[0].unavailable[0];
     return count + 1;
+}
+
+gr_gpu_device *gr_cuda_stage_open(const char *name, gr_error *error) {
+    return (gr_gpu_device *)gr_cuda_open(name, error);
 }

@@ -3,6 +3,8 @@ gradus_device_tests(gpusim:0 SUFFIX _gpusim)
 gradus_device_tests(cuda:0 SUFFIX _cuda HARDWARE)
 gradus_sanitize_gpu_tests(pytorch_cuda)
 
+gradus_test(gather)
+
 find_package(Threads REQUIRED)
 gradus_test(backend SOURCES tests/backend/check_stream.c
     LINK gradus_conformance Threads::Threads ARGS gpusim:0)
@@ -11,6 +13,13 @@ if(NOT TARGET test_05_backend)
 endif()
 gradus_command_test(backend_cuda HARDWARE COMMAND test_05_backend cuda:0)
 gradus_sanitize_gpu_tests(backend_cuda)
+
+gradus_test(attention LINK gradus_conformance gpusim_core)
+foreach(architecture 75 80 89)
+    gradus_command_test(attention_sm_${architecture} ENVIRONMENT GPUSIM_ARCH=${architecture}
+        COMMAND test_05_conformance gpusim:0 attention_*)
+    gradus_slow_tests(attention_sm_${architecture})
+endforeach()
 
 # In LD_LIBRARY_PATH, this folder hides the machine's own driver, if it has one.
 set(no_driver "${CMAKE_CURRENT_BINARY_DIR}/no_driver")

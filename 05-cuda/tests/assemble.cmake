@@ -1,19 +1,19 @@
 # cmake -DPTXAS=<ptxas> -P assemble.cmake <file.ptx>... assembles each file for every architecture
-# that can run it, and fails on an error or a spill. nvcc alone would notice neither. A report that
-# passed is kept beside its file, and stands until the PTX, ptxas or this script changes.
+# that can run it, and fails on an error, a spill or a slowed tensor core. nvcc alone notices none.
+# A report that passed is kept beside its file, and stands until the PTX, ptxas or this script changes.
 cmake_minimum_required(VERSION 3.20)
 
 execute_process(COMMAND "${PTXAS}" --version OUTPUT_VARIABLE version COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND "${PTXAS}" --help OUTPUT_VARIABLE help)
 file(SHA256 "${CMAKE_CURRENT_LIST_FILE}" script)
 
-# A target such as sm_90a runs on that architecture alone.
+# A target such as sm_90a runs on that architecture alone, and so does a file for Turing.
 function(list_architectures output ptx)
     file(STRINGS "${ptx}" target REGEX "^\\.target" LIMIT_COUNT 1)
     string(REGEX MATCH "sm_([0-9]+)([a-z]?)" target "${target}")
     set(oldest ${CMAKE_MATCH_1})
     set(chosen ${target})
-    if(NOT CMAKE_MATCH_2)
+    if(NOT target MATCHES "[a-z]$" AND NOT ptx MATCHES "_turing\\.ptx$")
         foreach(number 75 80 89 90 120)
             if(number GREATER oldest AND help MATCHES "'sm_${number}'")
                 list(APPEND chosen sm_${number})
@@ -21,6 +21,21 @@ function(list_architectures output ptx)
         endforeach()
     endif()
     set(${output} ${chosen} PARENT_SCOPE)
+endfunction()
+
+# Sets `fault`. A block of three warpgroups that trades registers must start with all that it can
+# have, or it would wait for ever for more.
+function(check_tensor_core_kernels ptx report)
+    file(READ "${ptx}" text)
+    string(REGEX REPLACE "Used 168 registers" "" others "${report}")
+    set(fault "" PARENT_SCOPE)
+    if(text MATCHES "mma\\.(sync|mma)" AND report MATCHES "[1-9][0-9]* bytes stack frame")
+        set(fault "a kernel on tensor cores has an array in local memory" PARENT_SCOPE)
+    elseif(report MATCHES "Performance Loss")
+        set(fault "ptxas serialized a wgmma, or ignored a setmaxnreg" PARENT_SCOPE)
+    elseif(text MATCHES "maxntid 384" AND text MATCHES "setmaxnreg" AND others MATCHES "Used [0-9]+ reg")
+        set(fault "a kernel that trades registers starts with too few" PARENT_SCOPE)
+    endif()
 endfunction()
 
 function(assemble ptx)
@@ -40,6 +55,11 @@ function(assemble ptx)
         execute_process(${commands} RESULTS_VARIABLE results ERROR_VARIABLE report)
         if(NOT results MATCHES "^[0;]+$")
             message(SEND_ERROR "${ptx}: for ${architectures} ptxas gave ${results}\n${report}")
+            return()
+        endif()
+        check_tensor_core_kernels("${ptx}" "${report}")
+        if(fault)
+            message(SEND_ERROR "${ptx}: ${fault}\n${report}")
             return()
         endif()
         file(WRITE "${ptx}.report" "${key}\n${report}")

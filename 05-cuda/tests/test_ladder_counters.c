@@ -1,7 +1,8 @@
 // What each rung claims about memory, held to gpusim's counters.
+#include "backend/cuda_backend.h"
 #include "base/testing.h"
-#include "cuda/driver.h"
-#include "ladder/gemm_ladder.h"
+#include "device/driver.h"
+#include "ladder/cuda_ladders.h"
 
 #include <gpusim.h>
 #include <string.h>
@@ -9,14 +10,14 @@
 enum { SIDE = 128, DEPTH = 32, PRODUCTS = SIDE * SIDE * DEPTH };
 
 static gr_cuda_device *device;
-static gr_cuda_buffer *buffers[3];
+static gr_gpu_buffer *buffers[3];
 
 static void reset_counters(void) {
     gr_cuda_symbol(device->api, "gpusimResetCounters")();
 }
 
 static gpusim_counters counters_after(bool launched, gr_error *error) {
-    if (!launched || !gr_cuda_synchronize(device, error))
+    if (!launched || !gr_gpu_synchronize(&device->gpu, error))
         fail_msg("%s", error->message);
     gpusim_counters counters;
     ((__typeof__(gpusimGetCounters) *)gr_cuda_symbol(device->api, "gpusimGetCounters"))(
@@ -24,15 +25,22 @@ static gpusim_counters counters_after(bool launched, gr_error *error) {
     return counters;
 }
 
+static gr_gpu_product dense_product(void) {
+    gr_gpu_product product = gr_gpu_dense_product(SIDE, SIDE, DEPTH, 1, 0);
+    for (int i = GR_A; i <= GR_C; i++)
+        product.matrices[i].buffer = buffers[i];
+    return product;
+}
+
 static gpusim_counters count_rung(const char *name) {
-    const gr_cuda_gemm_rung *rung = gr_cuda_gemm_ladder;
-    while (strcmp(rung->name, name) != 0)
+    int rung = 0;
+    while (strcmp(gr_cuda_ladders.gemm[rung].name, name) != 0)
         rung++;
-    gr_cuda_gemm problem = {
-        SIDE, SIDE, DEPTH, 1, 0, buffers[0]->address, buffers[1]->address, buffers[2]->address};
+    gr_gpu_product product = dense_product();
     gr_error error = {0};
     reset_counters();
-    return counters_after(gr_cuda_run_gemm_rung(device, rung, problem, &error), &error);
+    return counters_after(
+        gr_gpu_run_gemm_rung(&device->gpu, &gr_cuda_ladders, rung, &product, &error), &error);
 }
 
 static void each_rung_moves_less(void **state) {
@@ -50,25 +58,17 @@ static void each_rung_moves_less(void **state) {
 static void the_top_rung_wastes_no_byte_and_has_no_bank_conflict(void **state) {
     (void)state;
     for (int variant = 0; variant < 8; variant++) {
-        gr_cuda_operand along_k = {.line_stride = DEPTH, .depth_stride = 1};
-        gr_cuda_operand across = {.line_stride = 1, .depth_stride = SIDE};
-        gr_cuda_product product = {.m = SIDE,
-                                   .n = SIDE,
-                                   .k = DEPTH,
-                                   .alpha = 1,
-                                   .batch.count = 1,
-                                   .a = variant & 1 ? along_k : across,
-                                   .b = variant & 2 ? along_k : across,
-                                   .c = buffers[2]->address,
-                                   .c_row_stride = SIDE,
-                                   .c_column_stride = 1};
-        product.a.start = buffers[0]->address;
-        product.b.start = buffers[1]->address;
-        gr_cuda_path path = variant & 4 ? GR_CUDA_SMALL_TILES : GR_CUDA_LARGE_TILES;
+        gr_gpu_product product = dense_product();
+        for (int i = GR_A; i <= GR_B; i++) {
+            bool k_major = variant >> i & 1;
+            product.matrices[i].line_stride = k_major ? DEPTH : 1;
+            product.matrices[i].depth_stride = k_major ? 1 : SIDE;
+        }
+        gr_gpu_path path = variant & 4 ? GR_GPU_SMALL_TILES : GR_GPU_LARGE_TILES;
         gr_error error = {0};
         reset_counters();
         gpusim_counters counters = counters_after(
-            gr_cuda_multiply(device, product, GR_F32, GR_PRECISION_F32, path, &error), &error);
+            gr_gpu_multiply(&device->gpu, &gr_cuda_kernels, product, path, &error), &error);
 
         assert_int_equal(counters.launches, 1);
         assert_int_equal(counters.load_bytes, (variant & 4 ? 4 : 2) * sizeof(float[SIDE][DEPTH]));
@@ -79,15 +79,56 @@ static void the_top_rung_wastes_no_byte_and_has_no_bank_conflict(void **state) {
     }
 }
 
+static gpusim_counters count_attention(int rung) {
+    enum { LENGTH = 256, SIZE = 64 };
+    gr_error error = {0};
+    gr_view x = {(gr_buffer *)buffers[0], GR_F32, GR_SHAPE(1, 1, LENGTH, SIZE),
+                 .strides = {0, 0, SIZE, 1}};
+    gr_view out = x, log_totals = {(gr_buffer *)buffers[2], GR_F32, GR_SHAPE(1, 1, LENGTH),
+                                   .strides = {0, 0, 1}};
+    out.buffer = (gr_buffer *)buffers[1];
+    gr_attention_work work = {.scale = 1,
+                              .causality = GR_CAUSAL_FROM_START,
+                              .dtype = GR_F32,
+                              .batch = 1,
+                              .heads = 1,
+                              .key_heads = 1,
+                              .query_count = LENGTH,
+                              .key_count = LENGTH,
+                              .head_size = SIZE,
+                              .queries = &x,
+                              .keys = &x,
+                              .values = &x,
+                              .out = &out,
+                              .log_totals = &log_totals};
+    reset_counters();
+    return counters_after(gr_gpu_run_attention_rung(&device->gpu, &gr_cuda_kernels,
+                                                    &gr_cuda_ladders.attention[rung], &work,
+                                                    &error),
+                          &error);
+}
+
+// The lesson works these out. A row of 64 floats is 8 sectors.
+static void attention_stores_no_score_and_then_shares_its_keys(void **state) {
+    (void)state;
+    gpusim_counters composed = count_attention(0), online = count_attention(1),
+                    tiled = count_attention(2);
+    assert_true(composed.store_sectors > 5 * 256 * 256 / 8);
+    assert_int_equal(online.store_sectors, 256 * 8);
+    assert_int_equal(online.load_sectors, (256 + 2 * (256 * 257 / 2)) * 8);
+    assert_int_equal(tiled.load_sectors, (256 + 2 * (64 + 128 + 192 + 256)) * 8);
+    assert_int_equal(tiled.bank_conflicts, 0);
+}
+
 static int open_device(void **state) {
     (void)state;
     static const float zeros[SIDE][SIDE];
     gr_error error = {0};
     device = gr_cuda_open("gpusim:0", &error);
     for (size_t i = 0; i < GR_COUNT(buffers) && error.status == GR_OK; i++) {
-        buffers[i] = gr_cuda_allocate(device, sizeof zeros, &error);
+        buffers[i] = gr_gpu_allocate(&device->gpu, sizeof zeros, &error);
         if (buffers[i])
-            gr_cuda_upload(device, buffers[i]->address, zeros, sizeof zeros, &error);
+            gr_gpu_upload(&device->gpu, buffers[i], 0, zeros, sizeof zeros, &error);
     }
     print_error("%s", error.message);
     return error.status != GR_OK;
@@ -96,7 +137,7 @@ static int open_device(void **state) {
 static int close_device(void **state) {
     (void)state;
     for (size_t i = 0; i < GR_COUNT(buffers); i++)
-        gr_cuda_release(device, buffers[i]);
+        gr_gpu_release(&device->gpu, buffers[i]);
     gr_cuda_close(device);
     return 0;
 }
@@ -105,6 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_rung_moves_less),
         cmocka_unit_test(the_top_rung_wastes_no_byte_and_has_no_bank_conflict),
+        cmocka_unit_test(attention_stores_no_score_and_then_shares_its_keys),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }

@@ -1,6 +1,6 @@
 // What a user is told on each kind of machine. A driver reads its settings once, so each case has a
 // process of its own: the argument names it, and Backend.cmake sets its scene.
-#include "cuda/backend.h"
+#include "backend/cuda_backend.h"
 #include "support.h"
 #include "tensor/core.h"
 

@@ -1,8 +1,8 @@
 // The top rung on every layout and path, exactly, on the device that the argument names.
+#include "backend/cuda_backend.h"
 #include "base/alloc.h"
 #include "base/random.h"
 #include "base/testing.h"
-#include "gemm/product.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ static gr_cuda_device *device;
 // lies between them is NaN, so that reading it spoils the result and writing it shows.
 typedef struct matrices {
     float *host;
-    gr_cuda_buffer *buffer;
+    gr_gpu_buffer *buffer;
     int64_t size, shift, row_stride, column_stride, batch_stride;
 } matrices;
 
@@ -49,43 +49,37 @@ static matrices create(form f, int64_t rows, int64_t columns, bool transposed, g
             (float)gr_random_below(random, 9) - 4;
 
     size_t bytes = (size_t)x.size * sizeof(float);
-    assert_done((x.buffer = gr_cuda_allocate(device, bytes, &error)) &&
-                gr_cuda_upload(device, x.buffer->address, x.host, bytes, &error));
+    assert_done((x.buffer = gr_gpu_allocate(&device->gpu, bytes, &error)) &&
+                gr_gpu_upload(&device->gpu, x.buffer, 0, x.host, bytes, &error));
     return x;
 }
 
-static uint64_t start_of(const matrices *x) {
-    return x->buffer->address + (uint64_t)x->shift * sizeof(float);
+static gr_gpu_matrix matrix_of(const matrices *x, int64_t line_stride, int64_t depth_stride) {
+    return (gr_gpu_matrix){
+        x->buffer, (size_t)x->shift * sizeof(float), line_stride, depth_stride, {x->batch_stride}};
 }
 
 static void destroy(const matrices *x) {
-    gr_cuda_release(device, x->buffer);
+    gr_gpu_release(&device->gpu, x->buffer);
     gr_free(x->host);
 }
 
 // Bits 0, 1 and 2 of `layout` transpose A, B and C.
-static void check(form f, int layout, gr_cuda_path path) {
+static void check(form f, int layout, gr_gpu_path path) {
     gr_random random = {1};
     matrices a = create(f, f.m, f.k, layout & 1, &random);
     matrices b = create(f, f.k, f.n, layout & 2, &random);
     matrices c = create(f, f.m, f.n, layout & 4, &random);
-    gr_cuda_product product = {.m = f.m,
-                               .n = f.n,
-                               .k = f.k,
-                               .alpha = 2,
-                               .beta = -3,
-                               .batch = {1, f.count, {f.count}},
-                               .a = {start_of(&a), a.row_stride, a.column_stride, {a.batch_stride}},
-                               .b = {start_of(&b), b.column_stride, b.row_stride, {b.batch_stride}},
-                               .c = start_of(&c),
-                               .c_row_stride = c.row_stride,
-                               .c_column_stride = c.column_stride,
-                               .c_batch_strides = {c.batch_stride}};
+    gr_gpu_product product = gr_gpu_dense_product(f.m, f.n, f.k, 2, -3);
+    product.batch = (gr_gpu_batch){1, f.count, {f.count}};
+    product.matrices[GR_A] = matrix_of(&a, a.row_stride, a.column_stride);
+    product.matrices[GR_B] = matrix_of(&b, b.column_stride, b.row_stride);
+    product.matrices[GR_C] = matrix_of(&c, c.row_stride, c.column_stride);
     float *got = gr_alloc((size_t)c.size, sizeof *got);
     assert_non_null(got);
     assert_done(
-        gr_cuda_multiply(device, product, GR_F32, GR_PRECISION_F32, path, &error) &&
-        gr_cuda_download(device, got, c.buffer->address, (size_t)c.size * sizeof *got, &error));
+        gr_gpu_multiply(&device->gpu, &gr_cuda_kernels, product, path, &error) &&
+        gr_gpu_download(&device->gpu, c.buffer, 0, got, (size_t)c.size * sizeof *got, &error));
 
     for (int64_t i = 0; i < f.count * f.m * f.n; i++) {
         int64_t item = i / (f.m * f.n), row = i / f.n % f.m, column = i % f.n;
@@ -104,8 +98,7 @@ static void check(form f, int layout, gr_cuda_path path) {
     destroy(&c);
 }
 
-static void both_tile_sizes_take_every_layout(void **state) {
-    (void)state;
+TEST(both_tile_sizes_take_every_layout) {
     const form forms[] = {
         {132, 68, 20, 1, 4, 0}, // whole float4s, with a tile over each edge
         {33, 35, 17, 2, 0, 0},  // packed, for the sizes
@@ -114,14 +107,13 @@ static void both_tile_sizes_take_every_layout(void **state) {
     };
     for (size_t i = 0; i < GR_COUNT(forms); i++) {
         for (int layout = 0; layout < 8; layout++) {
-            check(forms[i], layout, GR_CUDA_LARGE_TILES);
-            check(forms[i], layout, GR_CUDA_SMALL_TILES);
+            check(forms[i], layout, GR_GPU_LARGE_TILES);
+            check(forms[i], layout, GR_GPU_SMALL_TILES);
         }
     }
 }
 
-static void skinny_products_take_every_layout(void **state) {
-    (void)state;
+TEST(skinny_products_take_every_layout) {
     const form forms[] = {{1, 70, 133, 1, 0, 0},
                           {8, 33, 40, 2, 3, 1},
                           {45, 3, 7, 2, 0, 0},
@@ -129,7 +121,7 @@ static void skinny_products_take_every_layout(void **state) {
                           {5, 9, 1, 1, 0, 0}};
     for (size_t i = 0; i < GR_COUNT(forms); i++)
         for (int layout = 0; layout < 8; layout++)
-            check(forms[i], layout, GR_CUDA_BEST_PATH);
+            check(forms[i], layout, GR_GPU_BEST_PATH);
 }
 
 int main(int argc, char **argv) {
@@ -139,11 +131,7 @@ int main(int argc, char **argv) {
         puts(error.message);
         return error.status == GR_DEVICE ? GR_TEST_SKIPPED : 1;
     }
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(both_tile_sizes_take_every_layout),
-        cmocka_unit_test(skinny_products_take_every_layout),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     gr_cuda_close(device);
     return failed;
 }

@@ -2,7 +2,7 @@
 // no harm, so they do not depend on the exercise that places those.
 #include "exercises/rungs.h"
 
-#include "vulkan/hazards.h"
+#include "device/hazards.h"
 
 extern const gr_stage gr_vulkan_stage;
 
@@ -28,6 +28,10 @@ static void check_shared_tiles(void) {
 
 static void check_subgroups(void) {
     gr_exercise_sum(vulkan(), "subgroups");
+}
+
+static void check_attention_step(void) {
+    gr_exercise_attention(vulkan(), "tiled");
 }
 
 // Every access of 1 to 3 bytes that starts in the first 4, of two buffers, as a read and a write.
@@ -72,11 +76,8 @@ static void measure_hazards(void) {
 }
 
 const gr_exercise gr_exercises[] = {
-    {"serial-sums", check_serial_sums, NULL},
-    {"naive", check_naive, NULL},
-    {"hazards", check_hazards, measure_hazards},
-    {"shared-tree", check_shared_tree, NULL},
-    {"shared-tiles", check_shared_tiles, NULL},
-    {"subgroups", check_subgroups, NULL},
-    {NULL, NULL, NULL},
+    {"serial-sums", check_serial_sums, NULL},       {"naive", check_naive, NULL},
+    {"hazards", check_hazards, measure_hazards},    {"shared-tree", check_shared_tree, NULL},
+    {"shared-tiles", check_shared_tiles, NULL},     {"subgroups", check_subgroups, NULL},
+    {"attention-step", check_attention_step, NULL}, {NULL, NULL, NULL},
 };

@@ -1,4 +1,4 @@
-// How every shader reaches its arguments, its arrays and its number. src/vulkan/device.h is the
+// How every shader reaches its arguments, its arrays and its number. src/device/vulkan_device.h is the
 // host's side of this.
 //
 //     ARGUMENTS { float factor; } p;

@@ -1,4 +1,4 @@
-// The short real types, as tensor/element.h defines them for the host. They are rounded by hand,
+// The short real types, as backend/element.h defines them for the host. They are rounded by hand,
 // because GLSL leaves the rounding of its own conversions to the driver.
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 

@@ -1,7 +1,8 @@
-// Lists the Vulkan devices without opening any.
+// Lists the Vulkan devices without opening any, and opens one by its name.
 #include "vulkan_gpu.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static unsigned read_counters(uint64_t *totals) {
     totals[GR_LAUNCHES] = gr_vulkan_all_dispatches;
@@ -37,4 +38,16 @@ int gr_vulkan_stage_devices(gr_stage_device *devices) {
         has_gpu = has_gpu || (!emulated && !found[i].lacks);
     }
     return count;
+}
+
+gr_gpu_device *gr_vulkan_stage_open(const char *name, gr_error *error) {
+    for (int number = 0; number < GR_MAX_STAGE_DEVICES; number++) {
+        char candidate[32];
+        snprintf(candidate, sizeof candidate, "vulkan:%d", number);
+        if (strcmp(candidate, name) == 0)
+            return (gr_gpu_device *)gr_vulkan_open(number, error);
+    }
+    gr_fail(error, GR_INVALID, "'%s' is none of vulkan:0 to vulkan:%d", name,
+            GR_MAX_STAGE_DEVICES - 1);
+    return NULL;
 }

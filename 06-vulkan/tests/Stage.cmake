@@ -1,9 +1,9 @@
 # The ladders are tested on every lavapipe, and the engine's workloads on one: the conformance suite
 # takes the back end through the others.
 gradus_stage_program()
-gradus_vulkan_test(ladders COMMAND check_06_stage vulkan:0 gemm reduce)
+gradus_vulkan_test(ladders COMMAND check_06_stage vulkan:0 gemm reduce attention)
 gradus_vulkan_test(workloads ONCE COMMAND check_06_stage vulkan:0 mlp chain transformer)
-gradus_slow_tests(workloads)
+gradus_slow_tests(workloads ladders_system)
 gradus_command_test(workloads_vulkan HARDWARE COMMAND check_06_stage vulkan:0
     ENVIRONMENT GRADUS_HARDWARE_ONLY=1)
 

@@ -1,8 +1,8 @@
 // The top rung's tile sizes and its skinny shader, exactly. The conformance suite's products are
 // too small to choose the larger ones.
+#include "backend/vulkan_backend.h"
 #include "base/random.h"
 #include "base/testing.h"
-#include "vulkan_gemm/product.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,11 +13,11 @@ enum { MOST_ELEMENTS = 132 * 68 };
 static gr_vulkan_device *device;
 
 // Bit i of `layout` turns matrix i, of A, B and C, on its side.
-static void check(uint32_t m, uint32_t n, uint32_t k, int layout, gr_vulkan_path path) {
+static void check(uint32_t m, uint32_t n, uint32_t k, int layout, gr_gpu_path path) {
     static float values[3][MOST_ELEMENTS], got[MOST_ELEMENTS];
     const uint32_t lines[] = {m, n, m}, depths[] = {k, k, n};
-    gr_vulkan_product product = {.p = {.m = m, .n = n, .k = k, .alpha = 2, .beta = -3}};
-    gr_vulkan_layout *layouts = product.p.layouts;
+    gr_gpu_product product = gr_gpu_dense_product(m, n, k, 2, -3);
+    gr_gpu_matrix *layouts = product.matrices;
     gr_random random = {1};
     gr_error error = {0};
     for (int i = 0; i < 3; i++) {
@@ -25,16 +25,16 @@ static void check(uint32_t m, uint32_t n, uint32_t k, int layout, gr_vulkan_path
         layouts[i].depth_stride = layout >> i & 1 ? lines[i] : 1;
         for (int j = 0; j < MOST_ELEMENTS; j++)
             values[i][j] = (float)gr_random_below(&random, 9) - 4;
-        product.buffers[i] = gr_vulkan_allocate(device, sizeof got, &error);
-        if (!product.buffers[i] ||
-            !gr_vulkan_upload(device, product.buffers[i], 0, values[i], sizeof got, &error))
+        layouts[i].buffer = gr_gpu_allocate(&device->gpu, sizeof got, &error);
+        if (!layouts[i].buffer ||
+            !gr_gpu_upload(&device->gpu, layouts[i].buffer, 0, values[i], sizeof got, &error))
             fail_msg("%s", error.message);
     }
-    if (!gr_vulkan_multiply(device, product, path, &error) ||
-        !gr_vulkan_download(device, product.buffers[2], 0, got, sizeof got, &error))
+    if (!gr_gpu_multiply(&device->gpu, &gr_vulkan_kernels, product, path, &error) ||
+        !gr_gpu_download(&device->gpu, layouts[2].buffer, 0, got, sizeof got, &error))
         fail_msg("%s", error.message);
     for (int i = 0; i < 3; i++)
-        gr_vulkan_release(device, product.buffers[i]);
+        gr_gpu_release(&device->gpu, layouts[i].buffer);
 
 #define AT(i, line, depth) \
     values[i][(line)*layouts[i].line_stride + (depth)*layouts[i].depth_stride]
@@ -51,21 +51,19 @@ static void check(uint32_t m, uint32_t n, uint32_t k, int layout, gr_vulkan_path
                      path, i, got[i], values[2][i]);
 }
 
-static void every_tile_size_reads_both_ways(void **state) {
-    (void)state;
+TEST(every_tile_size_reads_both_ways) {
     // Between them, these two layouts read A and B in both directions. Each costs a pipeline.
-    for (gr_vulkan_path path = GR_VULKAN_LARGE_TILES; path <= GR_VULKAN_SMALL_TILES; path++) {
+    for (gr_gpu_path path = GR_GPU_LARGE_TILES; path <= GR_GPU_SMALL_TILES; path++) {
         check(132, 68, 20, 0, path); // in vectors, with a tile over each edge
         check(132, 68, 20, 3, path);
         check(131, 67, 19, 6, path); // one element at a time
     }
 }
 
-static void skinny_products_take_every_layout(void **state) {
-    (void)state;
+TEST(skinny_products_take_every_layout) {
     for (int layout = 0; layout < 8; layout++) {
-        check(1, 37, 133, layout, GR_VULKAN_BEST_PATH);
-        check(45, 4, 7, layout, GR_VULKAN_BEST_PATH);
+        check(1, 37, 133, layout, GR_GPU_BEST_PATH);
+        check(45, 4, 7, layout, GR_GPU_BEST_PATH);
     }
 }
 
@@ -77,16 +75,12 @@ int main(int argc, char **argv) {
         puts(error.message);
         return error.status == GR_DEVICE ? GR_TEST_SKIPPED : 1;
     }
-    if (device->emulated && getenv("GRADUS_HARDWARE_ONLY")) {
+    if (device->gpu.emulated && getenv("GRADUS_HARDWARE_ONLY")) {
         puts("skipped: there is no real GPU");
         gr_vulkan_close(device);
         return GR_TEST_SKIPPED;
     }
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_tile_size_reads_both_ways),
-        cmocka_unit_test(skinny_products_take_every_layout),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     gr_vulkan_close(device);
     return failed;
 }

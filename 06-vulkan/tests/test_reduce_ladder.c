@@ -1,7 +1,7 @@
 // The reduction ladder, at the counts and subgroup sizes that the harness's checks do not reach.
 #include "base/alloc.h"
 #include "base/testing.h"
-#include "ladder/vulkan_reduce_ladder.h"
+#include "ladder/vulkan_ladders.h"
 #include "vulkan_gpu.h"
 
 #include <stdio.h>
@@ -16,36 +16,35 @@ static void succeed(bool ok) {
 }
 
 // `skew` is in floats. The total follows the values, in the same buffer.
-static void expect_sum(const gr_vulkan_reduce_rung *rung, const float *values, int64_t count,
-                       size_t skew, double expected) {
+static void expect_sum(int rung, const float *values, int64_t count, size_t skew, double expected) {
     size_t offset = skew * sizeof(float), bytes = (size_t)count * sizeof(float);
-    gr_vulkan_buffer *buffer = gr_vulkan_allocate(device, offset + bytes + sizeof(float), &error);
-    gr_vulkan_sum sum = {count, buffer, buffer, offset, offset + bytes};
+    gr_gpu_buffer *buffer = gr_gpu_allocate(&device->gpu, offset + bytes + sizeof(float), &error);
+    gr_gpu_span in = {buffer, offset, bytes, false},
+                out = {buffer, offset + bytes, sizeof(float), true};
     float total = 0;
-    succeed(buffer && gr_vulkan_upload(device, buffer, offset, values, bytes, &error) &&
-            gr_vulkan_run_reduce_rung(device, rung, &sum, &error) &&
-            gr_vulkan_download(device, buffer, sum.total_offset, &total, sizeof total, &error));
-    gr_vulkan_release(device, buffer);
+    succeed(buffer && gr_gpu_upload(&device->gpu, buffer, offset, values, bytes, &error) &&
+            gr_gpu_run_reduce_rung(&device->gpu, &gr_vulkan_ladders, rung, in, out, &error) &&
+            gr_gpu_download(&device->gpu, buffer, out.offset, &total, sizeof total, &error));
+    gr_gpu_release(&device->gpu, buffer);
     if (total != expected)
-        fail_msg("%s: %lld floats add up to %.9g, not %.9g", rung->name, (long long)count, expected,
-                 total);
+        fail_msg("%s: %lld floats add up to %.9g, not %.9g", gr_vulkan_ladders.reduce[rung].name,
+                 (long long)count, expected, total);
 }
 
-static void one_to_64_is_2080_at_this_subgroup_size(void **state) {
-    (void)state;
+TEST(one_to_64_is_2080_at_this_subgroup_size) {
     const char *size = getenv("GRADUS_EXPECTED_SUBGROUP");
     if (size)
         assert_int_equal(device->subgroup_size, strtol(size, NULL, 10));
     float values[64];
     for (int i = 0; i < 64; i++)
         values[i] = (float)(i + 1);
-    for (int rung = 0; rung < gr_vulkan_reduce_ladder_length; rung++)
+    for (int rung = 0; rung < gr_vulkan_ladders.reduce_length; rung++)
         for (size_t skew = 0; skew < 4; skew++)
-            expect_sum(&gr_vulkan_reduce_ladder[rung], values, 64, skew, 2080);
+            expect_sum(rung, values, 64, skew, 2080);
 }
 
 // No value is 0, so a lost one shows, and the sums stay small enough to be exact.
-static void expect_long_sum(const gr_vulkan_reduce_rung *rung, int64_t count) {
+static void expect_long_sum(int rung, int64_t count) {
     static const float CYCLE[] = {1, 2, -1, -3, 2, 1, -1};
     float *values = gr_alloc((size_t)count, sizeof *values);
     assert_non_null(values);
@@ -58,29 +57,26 @@ static void expect_long_sum(const gr_vulkan_reduce_rung *rung, int64_t count) {
     gr_free(values);
 }
 
-static void more_values_than_a_loop_may_count(void **state) {
-    (void)state;
-    for (int rung = 0; rung < gr_vulkan_reduce_ladder_length; rung++)
-        expect_long_sum(&gr_vulkan_reduce_ladder[rung], 300007);
+TEST(more_values_than_a_loop_may_count) {
+    for (int rung = 0; rung < gr_vulkan_ladders.reduce_length; rung++)
+        expect_long_sum(rung, 300007);
 }
 
 // Past 128 MiB, where some devices' descriptors end. It takes three passes.
-static void more_bytes_than_a_descriptor_may_hold(void **state) {
-    (void)state;
-    expect_long_sum(&gr_vulkan_reduce_ladder[gr_vulkan_reduce_ladder_length - 1], (1 << 25) + 4101);
+TEST(more_bytes_than_a_descriptor_may_hold) {
+    expect_long_sum(gr_vulkan_ladders.reduce_length - 1, (1 << 25) + 4101);
 }
 
-static void loops_that_would_be_cut_are_refused(void **state) {
-    (void)state;
-    gr_vulkan_device impatient = {.most_iterations = 100};
+TEST(loops_that_would_be_cut_are_refused) {
+    gr_vulkan_device impatient = {.gpu.most_iterations = 100};
     gr_error refusal = {0};
-    assert_false(gr_vulkan_run_reduce_rung(&impatient, &gr_vulkan_reduce_ladder[0],
-                                           &(gr_vulkan_sum){0}, &refusal));
+    gr_gpu_span none = {0};
+    assert_false(
+        gr_gpu_run_reduce_rung(&impatient.gpu, &gr_vulkan_ladders, 0, none, none, &refusal));
     assert_contains(refusal.message, "iterations");
 }
 
 int main(int argc, char **argv) {
-    static gr_vulkan_gpus gpus;
     gr_stage_device devices[GR_MAX_STAGE_DEVICES];
     gr_vulkan_stage_devices(devices);
     const char *absence = devices[0].unavailable;
@@ -90,19 +86,12 @@ int main(int argc, char **argv) {
         printf("skipped: %s\n", absence);
         return GR_TEST_SKIPPED;
     }
-    gr_vulkan_gpu *gpu = gr_vulkan_gpu_named(&gpus, argc > 1 ? argv[1] : "vulkan:0", &error);
-    if (!gpu) {
+    device = (gr_vulkan_device *)gr_vulkan_stage_open(argc > 1 ? argv[1] : "vulkan:0", &error);
+    if (!device) {
         puts(error.message);
         return 1;
     }
-    device = gpu->device;
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_to_64_is_2080_at_this_subgroup_size),
-        cmocka_unit_test(more_values_than_a_loop_may_count),
-        cmocka_unit_test(more_bytes_than_a_descriptor_may_hold),
-        cmocka_unit_test(loops_that_would_be_cut_are_refused),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     gr_vulkan_close(device);
     return failed;
 }

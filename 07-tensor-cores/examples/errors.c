@@ -13,11 +13,12 @@ enum { SIDE = 64, DEPTH = 512 };
 static const struct {
     gr_precision precision;
     const char *name;
-    int bits; // of the significand
-} formats[] = {{GR_PRECISION_F32, "f32", 24},
-               {GR_PRECISION_TF32, "tf32", 11},
-               {GR_PRECISION_F16, "f16", 11},
-               {GR_PRECISION_BF16, "bf16", 8}};
+    int bits;      // of the significand
+    int roundings; // to those bits: of both factors, and of a result that is stored as a half
+} formats[] = {{GR_PRECISION_F32, "f32", 24, 0},
+               {GR_PRECISION_TF32, "tf32", 11, 2},
+               {GR_PRECISION_F16, "f16", 11, 3},
+               {GR_PRECISION_BF16, "bf16", 8, 3}};
 
 static float a[SIDE][DEPTH], b[DEPTH][SIDE], c[SIDE][SIDE];
 
@@ -55,8 +56,9 @@ int main(int argc, char **argv) {
         gr_set_precision(context, formats[i].precision);
         if (gr_read(gr_matmul(left, right), c, sizeof c) != GR_OK)
             break;
-        // Both factors are rounded, and each addition may lose a whole last place.
-        double typical, worst, bound = (i ? ldexp(2, -formats[i].bits) : 0) + ldexp(DEPTH, -23);
+        // Each addition may lose a whole last place.
+        double typical, worst,
+            bound = ldexp(formats[i].roundings, -formats[i].bits) + ldexp(DEPTH, -23);
         measure(&typical, &worst);
         const char *units = gr_matrix_units(context);
         printf("%-6s %4d %9.1e %9.1e %9.1e  %s\n", formats[i].name, formats[i].bits, typical, worst,

@@ -1,15 +1,14 @@
 // The chapter's stage is made of a half for each GPU API that was built.
 #pragma once
 
-#include "harness/gpu.h"
-
-#include <gradus/types.h>
+#include "harness/gpu/job.h"
 
 typedef struct gr_stage_half {
     int (*devices)(gr_stage_device *devices);
-    // Opens one of its devices, with `gemm` and `convert` filled in.
-    gr_gpu *(*open)(const char *device, gr_error *error);
+    gr_gpu_opener *open;
     bool (*rung)(gr_gpu *gpu, int index, gr_rung_info *info);
+    gr_gpu_convert *convert;
+    gr_gpu_gemm *gemm;
 } gr_stage_half;
 
 extern const gr_stage_half gr_mma_half, gr_coopmat_half;

@@ -3,7 +3,7 @@
 #include "cublas.h"
 #include "cuda_gpu.h"
 #include "halves.h"
-#include "ladder/gemm_ladder.h"
+#include "ladder/cuda_ladders.h"
 #include "mma/mma_ladder.h"
 
 #include <stdio.h>
@@ -11,15 +11,15 @@
 enum { LARGEST_SIZE = 4096, LARGEST_TOP_SIZE = 8192, MOST_RUNGS = 8 };
 
 typedef struct choice {
-    const gr_mma_rung *rung; // the lowest stands in for the yardstick where that cannot serve
+    const gr_mma_rung *rung; // the lowest stands in for the baseline where that cannot serve
     gr_precision precision;
-    bool yardstick;
+    bool is_baseline;
 } choice;
 
 static bool choose(const gr_cuda_device *device, int index, choice *chosen) {
     static const gr_precision precisions[] = {GR_PRECISION_TF32, GR_PRECISION_F16,
                                               GR_PRECISION_BF16};
-    int count = gr_mma_ladder_length + (!device->emulated && gr_cublas_installed());
+    int count = gr_mma_ladder_length + (!device->gpu.emulated && gr_cublas_installed());
     for (int i = 0; i < 3 * count; i++) {
         *chosen = (choice){&gr_mma_ladder[i % count % gr_mma_ladder_length], precisions[i / count],
                            i % count == gr_mma_ladder_length};
@@ -31,72 +31,46 @@ static bool choose(const gr_cuda_device *device, int index, choice *chosen) {
 
 static bool describe_rung(gr_gpu *gpu, int index, gr_rung_info *info) {
     static char names[GR_PRECISION_F16 + 1][MOST_RUNGS][32];
-    const gr_cuda_device *device = ((gr_cuda_gpu *)gpu)->device;
+    const gr_cuda_device *device = (gr_cuda_device *)gpu->device;
     choice c;
     if (!choose(device, index, &c))
         return false;
-    char *name = names[c.precision][c.yardstick ? gr_mma_ladder_length : c.rung - gr_mma_ladder];
-    snprintf(name, sizeof **names, "%s-%s", c.yardstick ? "cublas" : c.rung->name,
+    char *name = names[c.precision][c.is_baseline ? gr_mma_ladder_length : c.rung - gr_mma_ladder];
+    snprintf(name, sizeof **names, "%s-%s", c.is_baseline ? "cublas" : c.rung->name,
              gr_formats[c.precision].name);
-    bool top = c.yardstick || c.rung == gr_mma_best_rung(device, c.precision);
-    *info = (gr_rung_info){name, c.yardstick, top ? LARGEST_TOP_SIZE : LARGEST_SIZE,
+    bool top = c.is_baseline || c.rung >= gr_mma_best_rung(device, c.precision);
+    *info = (gr_rung_info){name, c.is_baseline, top ? LARGEST_TOP_SIZE : LARGEST_SIZE,
                            &gr_formats[c.precision]};
     return true;
 }
 
-static gr_cuda_product product_of(const gr_gemm_problem *p, const gr_gpu_array *arrays) {
-    gr_cuda_gemm dense = {p->m,
-                          p->n,
-                          p->alpha == 0 ? 0 : p->k,
-                          p->alpha,
-                          p->beta,
-                          gr_cuda_address(arrays[0]),
-                          gr_cuda_address(arrays[1]),
-                          gr_cuda_address(arrays[2])};
-    return gr_cuda_orient(gr_cuda_dense_product(&dense), false);
-}
-
-static bool convert(gr_gpu *gpu, int index, const gr_gemm_problem *problem,
-                    const gr_gpu_array *arrays, void *converted[2], gr_error *error) {
-    gr_cuda_device *device = ((gr_cuda_gpu *)gpu)->device;
-    gr_cuda_product p = product_of(problem, arrays);
+static bool convert(gr_gpu *gpu, int index, const gr_gpu_product *product, int which,
+                    gr_gpu_buffer **converted, gr_error *error) {
+    gr_cuda_device *device = (gr_cuda_device *)gpu->device;
+    gr_gpu_matrix packed = {0};
     choice c;
-    bool done = choose(device, index, &c);
-    for (int which = 0; done && which < 2 && p.m && p.n; which++) {
-        gr_mma_input input;
-        done = gr_mma_prepare(device, c.rung, &p, which, GR_F32, c.precision, &input, error);
-        converted[which] = input.scratch;
-    }
+    bool done =
+        choose(device, index, &c) &&
+        (product->k == 0 || gr_mma_pack(device, product, which, c.precision, &packed, error));
+    *converted = packed.buffer;
     return done;
 }
 
-static bool queue_gemm(gr_gpu *gpu, int index, const gr_gemm_problem *problem,
-                       const gr_gpu_array *arrays, gr_error *error) {
-    gr_cuda_gpu *self = (gr_cuda_gpu *)gpu;
-    gr_cuda_product p = product_of(problem, arrays);
+static bool queue_gemm(gr_gpu *gpu, int index, const gr_gpu_product *product, gr_error *error) {
+    gr_cuda_device *device = (gr_cuda_device *)gpu->device;
     choice c;
-    if (!choose(self->device, index, &c) || p.m == 0 || p.n == 0)
+    if (!choose(device, index, &c))
         return true;
-    gr_mma_operand operands[] = {gr_mma_packed(p.m, p.k, c.precision),
-                                 gr_mma_packed(p.n, p.k, c.precision)};
-    operands[0].start = p.a.start;
-    operands[1].start = p.b.start;
-    if (!c.yardstick || p.k == 0)
-        return gr_mma_launch(self->device, c.rung, &p, operands, c.precision, error);
-    gr_cuda_gemm packed = {p.m, p.n, p.k, p.alpha, p.beta, p.a.start, p.b.start, p.c};
-    return gr_cublas_mixed_gemm(self->device, &self->cublas, packed,
-                                operands->pitch / gr_mma_element_bytes(c.precision), c.precision,
-                                error);
+    gr_gpu_product p = *product;
+    p.dtype = gr_mma_dtype(c.precision);
+    for (int which = GR_A; which <= GR_B; which++) {
+        p.matrices[which] = gr_mma_packed(product, which, c.precision);
+        p.matrices[which].buffer = product->matrices[which].buffer;
+    }
+    if (!c.is_baseline || p.k == 0)
+        return gr_mma_launch(device, c.rung, &p, c.precision, error);
+    return gr_cublas_mixed_gemm(device, &gpu->blas, &p, c.precision, error);
 }
 
-static gr_gpu *open_gpu(const char *device, gr_error *error) {
-    static gr_cuda_gpus gpus;
-    gr_cuda_gpu *self = gr_cuda_gpu_named(&gpus, device, error);
-    if (!self)
-        return NULL;
-    self->gpu.gemm = queue_gemm;
-    self->gpu.convert = convert;
-    return &self->gpu;
-}
-
-const gr_stage_half gr_mma_half = {gr_cuda_stage_devices, open_gpu, describe_rung};
+const gr_stage_half gr_mma_half = {gr_cuda_stage_devices, gr_cuda_stage_open, describe_rung,
+                                   convert, queue_gemm};

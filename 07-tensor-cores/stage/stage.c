@@ -1,5 +1,6 @@
 // Chapter 07 for the harness: the ladders at each precision, and training with f16 inputs, which
 // every kind of matrix unit takes.
+#include "attention_rungs.h"
 #include "engine_stage.h"
 #include "halves.h"
 
@@ -24,12 +25,8 @@ enum { HALVES = sizeof halves / sizeof(void *) };
 
 static int list_devices(gr_stage_device *devices) {
     int count = 0;
-    for (int i = 0; i < HALVES; i++) {
-        gr_stage_device own[GR_MAX_STAGE_DEVICES];
-        for (int j = 0, found = halves[i]->devices(own); j < found && count < GR_MAX_STAGE_DEVICES;
-             j++)
-            devices[count++] = own[j];
-    }
+    for (int i = 0; i < HALVES; i++)
+        count = gr_append_devices(devices, count, halves[i]->devices);
     return count;
 }
 
@@ -38,15 +35,17 @@ static const gr_stage_half *half_of(const char *device) {
 }
 
 static bool describe_rung(const char *device, int index, gr_rung_info *info) {
-    gr_gpu *gpu = half_of(device)->open(device, &(gr_error){0});
-    return gpu && half_of(device)->rung(gpu, index, info);
+    const gr_stage_half *half = half_of(device);
+    gr_gpu *gpu = gr_gpu_named(half, half->open, device, &(gr_error){0});
+    return gpu && half->rung(gpu, index, info);
 }
 
 static gr_job *start_gemm(const char *device, int rung, const gr_gemm_problem *problem,
                           gr_error *error) {
-    gr_gpu *gpu = half_of(device)->open(device, error);
-    if (gpu && half_of(device)->rung(gpu, rung, &(gr_rung_info){0}))
-        return gr_gpu_gemm_job(gpu, rung, problem, error);
+    const gr_stage_half *half = half_of(device);
+    gr_gpu *gpu = gr_gpu_named(half, half->open, device, error);
+    if (gpu && half->rung(gpu, rung, &(gr_rung_info){0}))
+        return gr_gpu_gemm_job(gpu, half->gemm, half->convert, rung, problem, error);
     gr_fail(error, GR_INVALID, "the ladder on %s has no such rung", device);
     return NULL;
 }
@@ -66,6 +65,10 @@ const gr_stage gr_tensor_core_stage = {
     .devices = list_devices,
     .rung = describe_rung,
     .start_gemm = start_gemm,
+#ifdef GR_WITH_MMA
+    .attention_rung = gr_describe_half_attention,
+    .start_attention = gr_start_half_attention,
+#endif
     .start_mlp = start_mlp,
     .has_adamw = true,
     .mlp_inputs = &gr_formats[GR_PRECISION_F16],

@@ -1,29 +1,17 @@
 // Lays matrices out with NaN between their elements, so that a stray read or write shows.
 #include "products.h"
 
+#include "backend/element.h"
+#include "backend/extension.h"
 #include "base/alloc.h"
 #include "base/random.h"
 #include "base/testing.h"
 #include "tensor/core.h"
-#include "tensor/element.h"
-#include "tensor/provider.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef enum filling { INTEGERS, RANDOM, SPECIAL } filling;
-
-typedef struct form {
-    int64_t m, n, k;
-    unsigned transposed;  // a bit for each of A, B and C
-    bool halves;          // A and B are stored in the precision's own type
-    int64_t gap, shift;   // after each line, and before the first
-    int64_t outer, inner; // the batch's two axes, where they are not 0
-    unsigned shared;      // the axes along which B repeats: 1 is the inner one, 2 the outer
-    filling filling;
-} form;
 
 typedef struct matrices {
     gr_view view;
@@ -55,11 +43,14 @@ static matrices create(const rung_under_test *self, const form *f, int which, gr
     int64_t outer = f->outer ? f->outer : 1, inner = f->inner ? f->inner : 1;
     bool transposed = f->transposed >> which & 1;
     int64_t pitch = (transposed ? rows : columns) + f->gap;
+    if (f->padded)
+        pitch = gr_divide_up(pitch, 16) * 16;
     int64_t size = pitch * (transposed ? columns : rows);
     unsigned shared = which == 1 ? f->shared : 0;
-    gr_dtype dtype = !f->halves || which == 2 || self->precision == GR_PRECISION_TF32 ? GR_F32
-                     : self->precision == GR_PRECISION_F16                            ? GR_F16
-                                                                                      : GR_BF16;
+    gr_dtype dtype = which == 2                                           ? f->c_dtype
+                     : !f->halves || self->precision == GR_PRECISION_TF32 ? GR_F32
+                     : self->precision == GR_PRECISION_F16                ? GR_F16
+                                                                          : GR_BF16;
     matrices x = {.view = {.dtype = dtype,
                            .shape = GR_SHAPE(outer, inner, rows, columns),
                            .strides = {shared & 2 ? 0 : inner * size, shared & 1 ? 0 : size,
@@ -94,25 +85,29 @@ static double input(const rung_under_test *self, const matrices *x, const int64_
 // The reference rounds the inputs as the rung must. What is left is the k additions and the two
 // operations of the scaling, each of which may lose a whole last place.
 static void check_element(const rung_under_test *self, const form *f, const matrices *x,
-                          const int64_t *at, float *got) {
+                          const int64_t *at, void *results) {
     int64_t place = gr_view_offset(&x[2].view, at);
-    double sum = -3 * (double)((const float *)x[2].host)[place], sizes = fabs(sum);
+    double sum = -3 * gr_load_real(x[2].host, f->c_dtype, place), sizes = fabs(sum);
     for (int64_t k = 0; k < f->k; k++) {
         double term = 2 * input(self, &x[0], (int64_t[]){at[0], at[1], at[2], k}) *
                       input(self, &x[1], (int64_t[]){at[0], at[1], k, at[3]});
         sum += term;
         sizes += fabs(term);
     }
+    if (f->c_dtype != GR_F32) // and is rounded once, at the end
+        sum = gr_round_to_precision((float)sum,
+                                    f->c_dtype == GR_F16 ? GR_PRECISION_F16 : GR_PRECISION_BF16);
+    double got = gr_load_real(results, f->c_dtype, place);
     double bound = f->filling == RANDOM ? (double)(f->k + 2) * 0x1p-23 * sizes : 0;
-    if (!(isnan(sum) ? isnan(got[place]) : got[place] == sum || fabs(got[place] - sum) <= bound))
+    if (!(isnan(sum) ? isnan(got) : got == sum || fabs(got - sum) <= bound))
         fail_msg(
             "%s in %s, %ld x %ld x %ld, transposed %u: C[%ld, %ld, %ld, %ld] is %.9g, not %.9g",
             self->name, gr_precision_name(self->precision), (long)f->m, (long)f->n, (long)f->k,
-            f->transposed, (long)at[0], (long)at[1], (long)at[2], (long)at[3], got[place], sum);
-    got[place] = NAN;
+            f->transposed, (long)at[0], (long)at[1], (long)at[2], (long)at[3], got, sum);
+    gr_store_real(results, f->c_dtype, place, NAN);
 }
 
-static void check(const rung_under_test *self, form f) {
+void check_product(const rung_under_test *self, form f) {
     gr_backend *backend = self->backend;
     gr_random random = {1};
     matrices x[3];
@@ -123,7 +118,7 @@ static void check(const rung_under_test *self, form f) {
                              .in = {x[0].view, x[1].view},
                              .inputs = 2,
                              .matmul = {2, -3, self->precision}};
-    float *got = gr_alloc(x[2].bytes, 1);
+    void *got = gr_alloc(x[2].bytes, 1);
     assert_non_null(got);
     gr_error error = {0};
     if (!self->multiply(self, &matmul, &error) ||
@@ -134,8 +129,8 @@ static void check(const rung_under_test *self, form f) {
     do
         check_element(self, &f, x, position, got);
     while (gr_next_position(&matmul.out.shape, position));
-    for (size_t i = 0; i < x[2].bytes / sizeof *got; i++)
-        if (!isnan(got[i]))
+    for (size_t i = 0; i < x[2].bytes / gr_element_size(f.c_dtype); i++)
+        if (!isnan(gr_load_real(got, f.c_dtype, (int64_t)i)))
             fail_msg("%s wrote element %zu, which is not C's", self->name, i);
     gr_free(got);
     for (int which = 0; which < 3; which++) {
@@ -157,19 +152,32 @@ void check_exact_products(const rung_under_test *self) {
         {16, 16, 12, .transposed = 2, .halves = true, .gap = 4},
         {16, 16, 16, .transposed = 2, .halves = true, .outer = 2, .inner = 2, .shared = 1},
         {5, 6, 7, .inner = 2, .shared = 3},
+        {7, 6, 9, .c_dtype = GR_BF16, .padded = true},
+        {3, 5, 7, .transposed = 4, .c_dtype = GR_F16, .shift = 1},
     };
     for (size_t i = 0; i < GR_COUNT(forms); i++)
-        check(self, forms[i]);
+        check_product(self, forms[i]);
+}
+
+// The sizes are odd, so each line ends inside a chunk, with NaN after it.
+void check_layouts(const rung_under_test *self) {
+    static const gr_dtype types[] = {GR_F16, GR_F32, GR_BF16, GR_F32};
+    for (unsigned transposed = 0; transposed < 4; transposed++)
+        check_product(self,
+                      (form){transposed & 1 ? 75 : 19, transposed & 2 ? 67 : 133, 69, transposed,
+                             .halves = true, .c_dtype = types[transposed], .padded = true});
+    check_product(self,
+                  (form){1, 9, 1, .transposed = 1, .halves = true, .padded = true, .inner = 2});
 }
 
 void check_exact_product(const rung_under_test *self, int64_t m, int64_t n, int64_t k) {
-    check(self, (form){m, n, k, .filling = INTEGERS});
+    check_product(self, (form){m, n, k, .filling = INTEGERS});
 }
 
 void check_random_product(const rung_under_test *self) {
-    check(self, (form){24, 20, 300, .filling = RANDOM});
+    check_product(self, (form){24, 20, 300, .filling = RANDOM});
 }
 
 void check_special_values(const rung_under_test *self) {
-    check(self, (form){5, 6, 7, .filling = SPECIAL});
+    check_product(self, (form){5, 6, 7, .filling = SPECIAL});
 }

@@ -1,7 +1,7 @@
 // Checks of one rung, on either API. They work on a back end's buffers and matmul instructions.
 #pragma once
 
-#include "tensor/backend.h"
+#include "backend/backend.h"
 
 typedef struct rung_under_test {
     gr_backend *backend;
@@ -12,9 +12,29 @@ typedef struct rung_under_test {
     const void *rung, *shape; // the caller's
 } rung_under_test;
 
+typedef enum filling { INTEGERS, RANDOM, SPECIAL } filling;
+
+typedef struct form {
+    int64_t m, n, k;
+    unsigned transposed; // a bit for each of A, B and C
+    bool halves;         // A and B are stored in the precision's own type
+    gr_dtype c_dtype;
+    bool padded;          // each line starts at a multiple of 16 elements
+    int64_t gap, shift;   // after each line, and before the first
+    int64_t outer, inner; // the batch's two axes, where they are not 0
+    unsigned shared;      // the axes along which B repeats: 1 is the inner one, 2 the outer
+    filling filling;
+} form;
+
 // Opens the device, or ends the program: as skipped if it is absent, or is emulated where
 // GRADUS_HARDWARE_ONLY is set.
 gr_backend *open_or_exit(const char *device);
+
+// C = 2·A·B - 3·C, which must be exact unless the filling is random.
+void check_product(const rung_under_test *self, form f);
+
+// Halves, either way round and of odd sizes, into a C of each type. None needs packing.
+void check_layouts(const rung_under_test *self);
 
 // Small integers must give exact products, in every layout and batch, from f32 and from halves.
 void check_exact_products(const rung_under_test *self);

@@ -1,4 +1,5 @@
-// The harness's wider tolerances for short inputs still catch a stage that is coarser than it says.
+// The harness's wider tolerances for half-precision inputs still catch a stage that is coarser than
+// it says.
 #include "base/testing.h"
 #include "engine_stage.h"
 #include "halves.h"
@@ -16,16 +17,9 @@ static bool passes(gr_precision precision, const gr_number_format *declared) {
     return gr_mlp_workload.test(&(gr_target){&stage, .device.name = "cpu"}, &(gr_error){0});
 }
 
-static void a_stage_is_held_to_the_precision_that_it_declares(void **state) {
-    (void)state;
+TEST(a_stage_is_held_to_the_precision_that_it_declares) {
     assert_true(passes(GR_PRECISION_F16, &gr_formats[GR_PRECISION_F16]));
     assert_true(passes(GR_PRECISION_BF16, &gr_formats[GR_PRECISION_BF16]));
     assert_false(passes(GR_PRECISION_BF16, &gr_formats[GR_PRECISION_F16]));
     assert_false(passes(GR_PRECISION_F16, NULL));
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_stage_is_held_to_the_precision_that_it_declares)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

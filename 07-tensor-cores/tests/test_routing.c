@@ -1,8 +1,8 @@
 // Which kernels the engine's products reach, by gpusim's counts of launches.
+#include "backend/extension.h"
 #include "base/testing.h"
-#include "cuda/driver.h"
+#include "device/driver.h"
 #include "gpusim.h"
-#include "tensor/provider.h"
 
 #include <gradus/autograd.h>
 #include <gradus/context.h>
@@ -10,9 +10,10 @@
 #include <gradus/tensor.h>
 
 #include <stdio.h>
+#include <string.h>
 
-static const char *top_kernel; // from the argument
-static bool turing;
+static const char *top_kernel; // from the argument, which may be "none"
+static bool turing, has_none;
 
 static uint64_t launches(const char *kernel) {
     gr_cuda_api api;
@@ -42,12 +43,11 @@ static const char *differentiate(const char *device, gr_precision precision, flo
     return units;
 }
 
-static void products_reach_tensor_cores_only_when_asked(void **state) {
-    (void)state;
+TEST(products_reach_tensor_cores_only_when_asked) {
     for (gr_precision p = GR_PRECISION_F32; p <= GR_PRECISION_F16; p++) {
         char kernel[48];
         snprintf(kernel, sizeof kernel, "%s_%s", top_kernel, gr_precision_name(p));
-        bool has_units = p == GR_PRECISION_F16 || (p != GR_PRECISION_F32 && !turing);
+        bool has_units = !has_none && (p == GR_PRECISION_F16 || (p != GR_PRECISION_F32 && !turing));
         uint64_t packed = launches("mma_pack");
         float got[COUNT], expected[COUNT];
         assert_int_equal(differentiate("gpusim:0", p, got) != NULL, has_units);
@@ -61,9 +61,8 @@ static void products_reach_tensor_cores_only_when_asked(void **state) {
 }
 
 int main(int argc, char **argv) {
-    top_kernel = argc > 1 ? argv[1] : "wgmma_narrow";
+    top_kernel = argc > 1 ? argv[1] : "wgmma_64";
     turing = top_kernel[0] == 'm';
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(products_reach_tensor_cores_only_when_asked)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    has_none = strcmp(top_kernel, "none") == 0;
+    return RUN_TESTS();
 }

@@ -67,6 +67,16 @@ static bool transformers(gr_context *context) {
     return gr_item(next) < 100 && gr_cache_length(cache) == 3;
 }
 
+static bool attention(gr_context *context) {
+    gr_tensor *queries = gr_normal(context, GR_F32, GR_SHAPE(2, 8, 10, 16), 0, 1); // 8 heads
+    gr_tensor *keys = gr_normal(context, GR_F32, GR_SHAPE(2, 2, 10, 16), 0, 1);    // share 2
+    gr_tensor *lengths = gr_from(context, GR_I32, GR_SHAPE(2), (int32_t[]){10, 7});
+    // After the values: a mask, dropout, is_causal, and a scale, for which 0 means 1 / √16.
+    gr_tensor *mixed =
+        gr_scaled_dot_product_attention(queries, keys, keys, NULL, 0, true, 0, lengths);
+    return gr_count(mixed) == gr_count(queries);
+}
+
 static bool files(gr_context *context) {
     gr_named_tensor saved = {"steps", gr_arange(context, GR_F32, 4)};
     gr_save_safetensors(context, "steps.safetensors", &saved, 1, NULL, 0);
@@ -97,7 +107,7 @@ static bool fusion(gr_context *unfused) {
     gr_context *context = gr_open("fused:cpu");
     gr_tensor *y = gr_softmax(gr_zeros(context, GR_F32, GR_SHAPE(4)), 0); // only recorded
     puts(gr_explain(context, GR_REPORT_GROUPS));
-    double largest = gr_item(gr_max(y, 0)); // compiled, and run
+    double largest = gr_item(gr_max(y, 0)); // now it all runs
     gr_close(context);
     return largest == 0.25;
 }
@@ -110,16 +120,17 @@ static void add_ranks(gr_group *group, void *sums) {
 }
 
 static bool groups(gr_context *context) {
-    gr_context *members[] = {context, gr_open("cpu")};
+    gr_context *ranks[] = {context, gr_open("cpu")};
     double sums[2] = {0};
-    gr_group_run(members, 2, add_ranks, sums);
-    gr_close(members[1]);
+    gr_group_run(ranks, 2, add_ranks, sums);
+    gr_close(ranks[1]);
     return sums[0] == 3 && sums[1] == 3;
 }
 
 int main(void) {
-    bool (*const areas[])(gr_context *) = {errors, tensors,  gradients, training, transformers,
-                                           files,  exchange, products,  fusion,   groups};
+    bool (*const areas[])(gr_context *) = {errors,       tensors,   gradients, training,
+                                           transformers, attention, files,     exchange,
+                                           products,     fusion,    groups};
     int failed = 0;
     for (size_t i = 0; i < sizeof areas / sizeof *areas; i++) {
         gr_context *context = gr_open("cpu");

@@ -3,9 +3,9 @@
 #include "exercises/exercise.h"
 
 #include "base/alloc.h"
-#include "compiler/program.h"
-#include "gpt2/model.h"
-#include "parallel/group.h"
+#include "distributed/group.h"
+#include "jit/payoff.h"
+#include "pretrained/model.h"
 
 #include <gradus/fusion.h>
 #include <gradus/ops.h>
@@ -73,15 +73,63 @@ static void check_merges(void) {
     gr_tokenizer tokenizer = small_tokenizer();
     for (size_t i = 0; i < GR_LENGTH(cases); i++) {
         gr_ids ids = {0};
-        gr_page got = {0};
+        gr_string_buffer got = {0};
         gr_given("the word %s, and the merges b+c, a+b, a+a, a+bc and bc+d, in that order",
                  cases[i][0]);
         gr_encode(&tokenizer, cases[i][0], &ids, &(gr_error){0});
         for (size_t n = 0; n < ids.count; n++)
-            gr_put(&got, "[%s]",
-                   ids.items[n] < 0 ? "a piece that is gone" : tokenizer.spellings[ids.items[n]]);
+            gr_string_printf(&got, "[%s]",
+                             ids.items[n] < 0 ? "a piece that is gone"
+                                              : tokenizer.spellings[ids.items[n]]);
         if (!got.text || strcmp(got.text, cases[i][1]) != 0)
             gr_reject("the tokens: expected %s, got %s", cases[i][1], got.text ? got.text : "none");
+    }
+}
+
+// ---- When to compile
+
+// Runs a trace that fusion would make 0.2 s quicker, and offers it kernels of 100 values each.
+static void try_payoff(int kernel_count, int runs, double price) {
+    gr_kernel_ir ir = {.value_count = 100};
+    gr_kernel kernels[] = {{&ir, .next_new = &kernels[1]}, {.ir = &ir}};
+    gr_history history = {0};
+    for (int run = 1; run <= runs; run++) {
+        gr_given("%d new kernels of 100 values, in run %d of a trace that would save 0.2 s a run",
+                 kernel_count, run);
+        gr_count_run(&history, &(gr_trace){.outline = 1, .maps = 1}, 1, (gr_overheads){0.2e9, 0});
+        bool pays =
+            gr_pay_for_compiling(&history, kernel_count ? kernels + 2 - kernel_count : NULL);
+        gr_expect(pays, run == runs, 0, "the decision");
+        gr_expect(history.outlines->saved / 1e9, 0.2 * run - (pays ? price : 0), 1e-6,
+                  "the savings that are left");
+        gr_expect(history.outlines->price / 1e9, pays ? 0 : price, 1e-6, "the price still to pay");
+    }
+}
+
+static void check_payoff(void) {
+    try_payoff(1, 4, 0.73);
+    try_payoff(2, 7, 1.36);
+    try_payoff(0, 1, 0);
+}
+
+// ---- Dividing by multiplying
+
+// A multiplier that is too small fails at a multiple of the divisor, and one that is too large just
+// below the last multiple.
+static void check_reciprocal(void) {
+    const int64_t divisors[] = {1, 2, 3, 7, 96, 768, 6283, 50257, (1 << 30) + 1, INT32_MAX};
+    for (size_t i = 0; i < GR_LENGTH(divisors); i++) {
+        int64_t d = divisors[i], last = INT32_MAX / d * d;
+        const int64_t dividends[] = {0, d - 1, d, last - 1, last, INT32_MAX};
+        for (size_t j = 0; j < GR_LENGTH(dividends); j++) {
+            int64_t n = dividends[j], quotient = n / d;
+            gr_given("n = %lld and divisor = %lld", (long long)n, (long long)d);
+            int64_t word = gr_reciprocal_of(d), shift = word >> 32;
+            if (shift < 0 || shift > 31)
+                gr_reject("the shift: expected 0 to 31, got %lld", (long long)shift);
+            int64_t got = n * (word & UINT32_MAX) >> (31 + shift);
+            gr_expect((double)got, (double)quotient, 0, "the quotient");
+        }
     }
 }
 
@@ -205,12 +253,12 @@ static void measure_fusion(void) {
 
 // ---- The ring
 
-enum { MOST_MEMBERS = 4, LONGEST = 12 };
+enum { MOST_RANKS = 4, LONGEST = 12 };
 
 typedef struct ring_trial {
     int length;
-    float sums[MOST_MEMBERS][LONGEST];
-    int64_t sent[MOST_MEMBERS];
+    float sums[MOST_RANKS][LONGEST];
+    int64_t sent[MOST_RANKS];
 } ring_trial;
 
 static void join_sum(gr_group *group, void *data) {
@@ -223,19 +271,19 @@ static void join_sum(gr_group *group, void *data) {
     trial->sent[rank] = group->bytes_sent;
 }
 
-// Returns the most that a member sent, in floats.
-static double try_ring(int members, int length) {
-    gr_context *contexts[MOST_MEMBERS];
+// Returns the most that a rank sent, in floats.
+static double try_ring(int ranks, int length) {
+    gr_context *contexts[MOST_RANKS];
     ring_trial trial = {.length = length};
-    for (int i = 0; i < members; i++)
+    for (int i = 0; i < ranks; i++)
         contexts[i] = gr_open("ref");
-    gr_given("%d members, where member r holds 10^r × [1, 2, ... %d]", members, length);
-    if (gr_group_run(contexts, members, join_sum, &trial) != GR_OK)
+    gr_given("%d ranks, where rank r holds 10^r × [1, 2, ... %d]", ranks, length);
+    if (gr_group_run(contexts, ranks, join_sum, &trial) != GR_OK)
         gr_reject("%s", gr_error_message(contexts[0]));
-    double ones = (pow(10, members) - 1) / 9, most = 0;
-    for (int rank = 0; rank < members; rank++) {
+    double ones = (pow(10, ranks) - 1) / 9, most = 0;
+    for (int rank = 0; rank < ranks; rank++) {
         for (int i = 0; i < length; i++)
-            gr_expect(trial.sums[rank][i], ones * (i + 1), 0, "element %d of member %d's sum", i,
+            gr_expect(trial.sums[rank][i], ones * (i + 1), 0, "element %d of rank %d's sum", i,
                       rank);
         most = fmax(most, (double)trial.sent[rank] / sizeof(float));
     }
@@ -256,8 +304,10 @@ const gr_exercise gr_exercises[] = {
     {"sample", check_sample, NULL},
     {"dead-code", check_dead_code, NULL},
     {"memory", check_memory, measure_memory},
+    {"payoff", check_payoff, NULL},
     {"merges", check_merges, NULL},
     {"ring", check_ring, measure_ring},
     {"fusion", check_fusion, measure_fusion},
+    {"reciprocal", check_reciprocal, NULL},
     {NULL, NULL, NULL},
 };

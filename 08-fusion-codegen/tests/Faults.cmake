@@ -24,6 +24,14 @@ if(06-vulkan IN_LIST present)
 endif()
 gradus_slow_tests(long_run_gpusim long_run_lavapipe)
 
+gradus_test(payoff ARGS cpu SOURCES examples/unsteady.c LINK gradus_ledger ENVIRONMENT "${cache}")
+if(05-cuda IN_LIST present)
+    gradus_command_test(payoff_gpusim COMMAND test_08_payoff gpusim:0 ENVIRONMENT "${cache}")
+endif()
+if(06-vulkan IN_LIST present)
+    gradus_vulkan_test(payoff_lavapipe ONCE COMMAND test_08_payoff vulkan:0 ENVIRONMENT "${cache}")
+endif()
+
 gradus_test(threads ARGS ref cpu fused:cpu LINK gradus_pupil ENVIRONMENT "${cache}")
 if(05-cuda IN_LIST present)
     gradus_command_test(threads_gpusim COMMAND test_08_threads gpusim:0 fused:gpusim:0
@@ -34,10 +42,6 @@ if(GRADUS_SANITIZE MATCHES thread)
     set_tests_properties(08.threads_planted_race PROPERTIES PASS_REGULAR_EXPRESSION "data race")
 endif()
 
-# The rest save checkpoints.
-if(NOT TARGET gradus_package::jansson)
-    return()
-endif()
 gradus_test(writes LINK gradus_pupil)
 target_link_options(test_08_writes PRIVATE
     LINKER:--wrap=open,--wrap=fdopen,--wrap=fsync,--wrap=linkat,--wrap=fclose,--wrap=rename)
@@ -45,8 +49,20 @@ target_link_options(test_08_writes PRIVATE
 gradus_test(allocations ARGS cpu LINK gradus_ledger)
 gradus_command_test(allocations_ref COMMAND test_08_allocations ref)
 gradus_command_test(allocations_fused COMMAND test_08_allocations fused:cpu ENVIRONMENT "${cache}")
+foreach(job IN ITEMS step update)
+    gradus_command_test(allocations_interpreted_${job} COMMAND test_08_allocations fused:cpu ${job}
+        ENVIRONMENT GRADUS_FUSE=1)
+endforeach()
+# A failure must leave no cast of a weight that passes for current.
+gradus_command_test(allocations_half COMMAND test_08_allocations cpu step bf16)
+gradus_command_test(allocations_half_fused COMMAND test_08_allocations fused:cpu step bf16
+    ENVIRONMENT GRADUS_FUSE=1)
+gradus_command_test(allocations_unfused COMMAND test_08_allocations fused:cpu update
+    ENVIRONMENT GRADUS_FUSE=0)
 if(05-cuda IN_LIST present)
     gradus_command_test(allocations_gpusim COMMAND test_08_allocations gpusim:0)
+    gradus_command_test(allocations_interpreted_gpusim
+        COMMAND test_08_allocations fused:gpusim:0 update ENVIRONMENT GRADUS_FUSE=1)
     gradus_command_test(allocations_fused_gpusim COMMAND test_08_allocations fused:gpusim:0
         ENVIRONMENT "${cache}")
 endif()

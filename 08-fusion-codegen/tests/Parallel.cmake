@@ -16,6 +16,7 @@ if(05-cuda IN_LIST present)
         ENVIRONMENT GPUSIM_PEER_ACCESS=0)
     gradus_command_test(group_cuda HARDWARE COMMAND test_08_group --every cuda:0
         ENVIRONMENT GRADUS_COLLECTIVE=ring)
+    gradus_test(current_context LINK gradus_conformance gpusim ENVIRONMENT "${cache}")
     gradus_slow_tests(group_gpusim2 group_gpusim4)
 endif()
 
@@ -29,6 +30,8 @@ if(has_nccl)
     gradus_test(nccl LINK gradus_conformance mock_nccl ENVIRONMENT "LD_LIBRARY_PATH=${mock_folder}")
     gradus_command_test(group_mock_nccl COMMAND test_08_group --every fused:gpusim:0
         ENVIRONMENT ${four} GRADUS_COLLECTIVE=nccl "LD_LIBRARY_PATH=${mock_folder}")
+    gradus_command_test(current_context_nccl COMMAND test_08_current_context
+        ENVIRONMENT "${cache}" GRADUS_COLLECTIVE=nccl "LD_LIBRARY_PATH=${mock_folder}")
     gradus_command_test(nccl_cuda HARDWARE COMMAND test_08_group --every cuda
         ENVIRONMENT GRADUS_COLLECTIVE=nccl)
     gradus_slow_tests(group_mock_nccl)
@@ -46,10 +49,16 @@ endif()
 if(NOT TARGET gradus-cli)
     return()
 endif()
-gradus_test(replicas ARGS "${gradus}" cpu,cpu,cpu "any*,a_failure*,ctrl_c*" ENVIRONMENT "${cache}"
+# The slow cases compile a GPT for each share of a batch, or wait for a timed checkpoint.
+set(quick_cases "any_batch*,a_failure*")
+set(slow_cases "any_fine*,any_checkpoint*,ctrl_c*")
+gradus_test(replicas ARGS "${gradus}" cpu,cpu,cpu "${quick_cases},slurm*"
+    ENVIRONMENT "${cache}"
     SOURCES tests/program/program.c LINK gradus_conformance gradus_package::jansson)
 add_dependencies(test_08_replicas gradus-cli)
 set(replicas test_08_replicas "${gradus}")
+gradus_command_test(replicas_long ENVIRONMENT "${cache}" COMMAND ${replicas} cpu,cpu,cpu ${slow_cases})
+gradus_slow_tests(REPEATED replicas_long)
 
 if(05-cuda IN_LIST present)
     gradus_command_test(replicas_gpusim2 ENVIRONMENT ${four}
@@ -84,15 +93,21 @@ string(JOIN " " mpirun "${MPIEXEC_EXECUTABLE}" --oversubscribe --bind-to none
 set(settings "${cache}" OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_mpi_yield_when_idle=1 ASAN_OPTIONS=detect_leaks=0)
 gradus_command_test(mpi2 ENVIRONMENT ${settings}
-    COMMAND ${replicas} cpu "any*,a_failure*,ctrl_c*,mpi*" "${mpirun} -n 2")
+    COMMAND ${replicas} cpu ${quick_cases} "${mpirun} -n 2")
+gradus_command_test(mpi2_long ENVIRONMENT ${settings}
+    COMMAND ${replicas} cpu "${slow_cases},mpi*" "${mpirun} -n 2")
+gradus_slow_tests(REPEATED mpi2_long)
 gradus_command_test(mpi3 ENVIRONMENT ${settings} COMMAND ${replicas} cpu any* "${mpirun} -n 3")
 if(05-cuda IN_LIST present)
     gradus_command_test(mpi_gpusim ENVIRONMENT ${settings}
         COMMAND ${replicas} gpusim:0,gpusim:1 any_batch* "${mpirun} -n 2")
 endif()
+string(REPLACE " --bind-to none" "" binding "${mpirun}")
+gradus_command_test(mpi_binding ENVIRONMENT ${settings}
+    COMMAND ${replicas} cpu binding* "${binding} -n 1")
 gradus_slow_tests(mpi3 mpi_gpusim)
 
-gradus_program(gradus-without-mpi SOURCES src/parallel/mpi_missing.c LINK gradus_commands)
+gradus_program(gradus-without-mpi SOURCES src/distributed/mpi_missing.c LINK gradus_commands)
 set_target_properties(gradus-without-mpi PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
 gradus_command_test(without_mpi ENVIRONMENT ${settings}

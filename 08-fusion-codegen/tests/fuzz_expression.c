@@ -1,7 +1,7 @@
 // An expression for `gradus emit`, with the options that its length picks. It is never run.
-#include "cli/session.h"
-#include "compiler/recorder.h"
+#include "app/session.h"
 #include "fuzz/fuzz.h"
+#include "jit/recorder.h"
 #include "tensor/core.h"
 
 #include <stdio.h>
@@ -14,7 +14,7 @@ enum { TARGETS = 1 };
 #endif
 
 bool gr_fuzz_one(const char *input, size_t size) {
-    static const size_list shapes[] = {{2, {2, 3}}, {1, {1}}, {3, {4, 1, 70000}}};
+    static const gr_size_list shapes[] = {{2, {2, 3}}, {1, {1}}, {3, {4, 1, 70000}}};
     static bool silenced;
     GR_HOLDS(silenced || freopen("/dev/null", "w", stdout));
     silenced = true;

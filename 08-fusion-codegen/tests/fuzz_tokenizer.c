@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
-#include "gpt2/tokenizer.h"
+#include "pretrained/tokenizer.h"
 #include "tensor/core.h"
 
 #include <stdio.h>
@@ -24,8 +24,8 @@ static bool has_plain_specials(const gr_tokenizer *tokenizer) {
 
 static void check_text(const gr_tokenizer *tokenizer, const char *text) {
     gr_ids ids = {0};
-    gr_page bytes = {0};
-    gr_page_clear(&bytes);
+    gr_string_buffer bytes = {0};
+    gr_string_clear(&bytes);
     GR_HOLDS(gr_encode(tokenizer, text, &ids, &(gr_error){0}));
     for (size_t i = 0; i < ids.count; i++) {
         GR_HOLDS(ids.items[i] >= 0 && ids.items[i] < VOCABULARY);
@@ -34,14 +34,14 @@ static void check_text(const gr_tokenizer *tokenizer, const char *text) {
     GR_HOLDS(!has_plain_specials(tokenizer) || strcmp(bytes.text, text) == 0);
 
     // A model may come up with any id.
-    gr_page characters = {0};
-    gr_page_clear(&characters);
+    gr_string_buffer characters = {0};
+    gr_string_clear(&characters);
     for (int32_t id = 0; id < VOCABULARY; id++)
         gr_decode(tokenizer, id, &bytes);
     gr_take_characters(&bytes, true, &characters);
     GR_HOLDS(bytes.size == 0);
-    gr_page_free(&characters);
-    gr_page_free(&bytes);
+    gr_string_free(&characters);
+    gr_string_free(&bytes);
     gr_free(ids.items);
 }
 

@@ -15,8 +15,7 @@
 
 enum { KILLS = 100 };
 
-static void a_hundred_kills_lose_nothing(void **state) {
-    (void)state;
+TEST(a_hundred_kills_lose_nothing) {
     assert_int_equal(shell("mkdir killed"), 0);
     compute("losses", TRAIN "--steps 7 --out killed/model");
     compute("losses", TRAIN "--steps 14 --out killed/model --resume"); // all is compiled now
@@ -67,8 +66,7 @@ static bool mount_small_disk(const char *folder) {
            mount("none", folder, "tmpfs", 0, "size=1m") == 0;
 }
 
-static void a_full_disk_keeps_the_last_checkpoint(void **state) {
-    (void)state;
+TEST(a_full_disk_keeps_the_last_checkpoint) {
     assert_int_equal(shell("mkdir disk"), 0);
     if (!mount_small_disk("disk")) {
         perror("skipped, since no small disk can be mounted");
@@ -95,18 +93,9 @@ static void a_full_disk_keeps_the_last_checkpoint(void **state) {
     assert_int_equal(umount("disk"), 0);
 }
 
-static int check_accidents(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_hundred_kills_lose_nothing),
-        cmocka_unit_test(a_full_disk_keeps_the_last_checkpoint),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 int main(int argc, char **argv) {
     if (argc != 3)
         return 2;
     device = "cpu";
-    cmocka_set_test_filter(argv[2]);
-    return test_in_scratch_folder(argv[1], check_accidents);
+    return test_in_scratch_folder(argv[1], __FILE__, argv[2]);
 }

@@ -1,6 +1,6 @@
 // Refuses the Nth request for memory, of the host or of the device, for every N of a job: once that
 // request alone, and once all from there on. The job must report it or do without, leak nothing,
-// and come to the usual result when it is tried again. Arguments: DEVICE [PATTERN]
+// and come to the usual result when it is tried again. Arguments: DEVICE [PATTERN [bf16]]
 #include "base/testing.h"
 #include "faults/ledger.h"
 #include "faults/pupil.h"
@@ -12,13 +12,13 @@
 #include <gradus/ops.h>
 
 #include <inttypes.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char *device;
+static gr_precision precision;
 static char folder[] = "/tmp/gradus-test-XXXXXX", checkpoint[64];
 
 typedef struct trial trial;
@@ -35,7 +35,6 @@ struct trial {
 
     pupil pupil;
     gr_error failure, last_failure;
-    bool may_have_stepped; // an update that fails half way has changed some parameters
     bool leaked;
     float weights[PUPIL_WEIGHTS];
 };
@@ -54,6 +53,7 @@ static void open_device(trial *self) {
 static void build(trial *self) {
     gr_module_destroy(self->pupil.module);
     build_pupil(&self->pupil);
+    gr_set_precision(self->pupil.context, precision);
 }
 
 static void open_and_build(trial *self) {
@@ -64,9 +64,21 @@ static void open_and_build(trial *self) {
 static void step(trial *self) {
     gr_scope scope = gr_scope_begin(self->pupil.context);
     study(&self->pupil, 2, 3);
-    self->may_have_stepped |=
-        gr_ok(self->pupil.context) && gr_optimizer_step(self->pupil.optimizer) != GR_OK;
+    gr_optimizer_step(self->pupil.optimizer);
     gr_scope_end(scope);
+}
+
+static void open_and_study(trial *self) {
+    open_and_build(self);
+    step(self);
+    gr_optimizer_set(self->pupil.optimizer, GR_CLIP_NORM, 0.1);
+    study(&self->pupil, 1, 2);
+    gr_synchronize(self->pupil.context);
+}
+
+// Here the optimizer has a state to spoil. Clipping makes the step need new memory and kernels.
+static void update(trial *self) {
+    gr_optimizer_step(self->pupil.optimizer);
 }
 
 static void load(trial *self) {
@@ -138,8 +150,7 @@ static const char *fault_of(const trial *self, const trial *clean) {
     if (self->leaked)
         return "memory or a handle has leaked, or was freed twice";
     for (int i = 0; i < PUPIL_WEIGHTS; i++)
-        if (!(fabsf(self->weights[i] - clean->weights[i]) <=
-              (self->may_have_stepped ? 1.5 * PUPIL_RATE : 0)))
+        if (self->weights[i] != clean->weights[i])
             return "the result is wrong";
     return NULL;
 }
@@ -185,15 +196,20 @@ int main(int argc, char **argv) {
     if (argc < 2 || !mkdtemp(folder))
         return 2;
     device = argv[1];
+    precision = argc > 3 && strcmp(argv[3], "bf16") == 0 ? GR_PRECISION_BF16 : GR_PRECISION_F32;
     snprintf(checkpoint, sizeof checkpoint, "%s/checkpoint", folder);
     if (argc > 2)
         cmocka_set_test_filter(argv[2]);
     if (strncmp(device, "fused:", 6) != 0)
         cmocka_set_skip_filter("compile");
     const struct CMUnitTest tests[] = {
-        JOB("open", do_nothing, open_device), JOB("build", open_device, build),
-        JOB("step", open_and_build, step),    JOB("load", open_and_build, load),
-        JOB("save", open_and_build, save),    JOB("compile", open_with_an_empty_cache, compile),
+        JOB("open", do_nothing, open_device),
+        JOB("build", open_device, build),
+        JOB("step", open_and_build, step),
+        JOB("update", open_and_study, update),
+        JOB("load", open_and_build, load),
+        JOB("save", open_and_build, save),
+        JOB("compile", open_with_an_empty_cache, compile),
     };
     int status = probe_device(device).exit_status;
     status = status ? status : cmocka_run_group_tests(tests, write_checkpoint, NULL) != 0;

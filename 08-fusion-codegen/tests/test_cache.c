@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static char home[64];
@@ -80,8 +81,9 @@ static void write_file(path file, const char *text, mode_t mode) {
     close(descriptor);
 }
 
-static void a_second_context_finds_the_code(void **state) {
-    (void)state;
+#define TEST_IN_NEW_HOME(test) TEST_WITH(test, make_home, remove_home)
+
+TEST_IN_NEW_HOME(a_second_context_finds_the_code) {
     mode_t mask = umask(0);
     assert_int_equal(compute(), 1);
     umask(mask);
@@ -94,7 +96,7 @@ static void a_second_context_finds_the_code(void **state) {
 // pull from under it.
 static path only_file_copied(void) {
     path file = only_file();
-    gr_page bytes = {0};
+    gr_string_buffer bytes = {0};
     int descriptor = open(file.text, O_RDONLY);
     assert_true(gr_read_rest(descriptor, &bytes));
     close(descriptor);
@@ -102,12 +104,11 @@ static path only_file_copied(void) {
     descriptor = open(file.text, O_WRONLY | O_CREAT, 0600);
     assert_int_equal(write(descriptor, bytes.text, bytes.size), bytes.size);
     close(descriptor);
-    gr_page_free(&bytes);
+    gr_string_free(&bytes);
     return file;
 }
 
-static void a_cut_or_altered_file_is_built_again(void **state) {
-    (void)state;
+TEST_IN_NEW_HOME(a_cut_or_altered_file_is_built_again) {
     compute();
     off_t size = status_of(only_file()).st_size;
     const off_t lengths[] = {0, 5, size / 2, size - 1, size + 1};
@@ -120,8 +121,7 @@ static void a_cut_or_altered_file_is_built_again(void **state) {
     assert_int_equal(compute(), 0);
 }
 
-static void several_processes_may_build_at_once(void **state) {
-    (void)state;
+TEST_IN_NEW_HOME(several_processes_may_build_at_once) {
     enum { PROCESSES = 6 };
     for (int i = 0; i < PROCESSES; i++)
         if (fork() == 0)
@@ -132,16 +132,14 @@ static void several_processes_may_build_at_once(void **state) {
     assert_int_equal(compute(), 0);
 }
 
-static void a_folder_that_others_can_write_is_not_used(void **state) {
-    (void)state;
+TEST_IN_NEW_HOME(a_folder_that_others_can_write_is_not_used) {
     compute();
     chmod(at_home("gradus/kernels").text, 0777);
     assert_int_equal(compute(), 1);
     assert_int_equal(find("gradus-*", &(path){""}), 0); // its stand-in has gone again
 }
 
-static void files_unused_for_a_month_are_deleted(void **state) {
-    (void)state;
+TEST_IN_NEW_HOME(files_unused_for_a_month_are_deleted) {
     const struct timespec long_ago[2] = {{1000, 0}, {1000, 0}};
     compute();
     path used = only_file(), unused = at_home("gradus/kernels/unused");
@@ -159,6 +157,21 @@ static void files_unused_for_a_month_are_deleted(void **state) {
     assert_int_equal(access(used.text, F_OK), 0);
 }
 
+TEST_IN_NEW_HOME(the_oldest_files_of_a_full_cache_are_deleted) {
+    compute();
+    unlink(only_file().text);
+    const path files[] = {at_home("gradus/kernels/newer"), at_home("gradus/kernels/older")};
+    for (int i = 0; i < 2; i++) {
+        const struct timespec used = {time(NULL) - (i ? 20000 : 2000), 0};
+        write_file(files[i], "", 0600);
+        assert_int_equal(truncate(files[i].text, 300 << 20), 0); // a hole, which takes no room
+        utimensat(AT_FDCWD, files[i].text, (struct timespec[]){used, used}, 0);
+    }
+    assert_int_equal(compute(), 1);
+    assert_int_equal(access(files[0].text, F_OK), 0);
+    assert_int_equal(access(files[1].text, F_OK), -1);
+}
+
 // In a process of its own, which has not yet said anything.
 static void assert_said_once(const char *cause) {
     path log = at_home("log");
@@ -174,8 +187,8 @@ static void assert_said_once(const char *cause) {
     assert_ptr_equal(strchr(said, '\n'), said + length - 1);
 }
 
-static void with_no_compiler_it_says_so_once_and_goes_on(void **state) {
-    (void)state;
+// The last, since it loses the PATH.
+TEST_IN_NEW_HOME(with_no_compiler_it_says_so_once_and_goes_on) {
     path broken = at_home("broken");
     write_file(broken, "#!/bin/sh\necho 'fatal error: no headers' >&2\nexit 1\n", 0700);
     setenv("GRADUS_CC", broken.text, 1);
@@ -187,16 +200,7 @@ static void with_no_compiler_it_says_so_once_and_goes_on(void **state) {
     assert_said_once("there is no cc on the PATH");
 }
 
-#define TEST(test) cmocka_unit_test_setup_teardown(test, make_home, remove_home)
-
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(a_second_context_finds_the_code),
-        TEST(a_cut_or_altered_file_is_built_again),
-        TEST(several_processes_may_build_at_once),
-        TEST(a_folder_that_others_can_write_is_not_used),
-        TEST(files_unused_for_a_month_are_deleted),
-        TEST(with_no_compiler_it_says_so_once_and_goes_on), // the last, since it loses the PATH
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    setenv("GRADUS_FUSE", "always", 1);
+    return RUN_TESTS();
 }

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-gr_context *devices[GR_MOST_MEMBERS];
+gr_context *devices[GR_MOST_RANKS];
 int device_count;
-static gr_scope scopes[GR_MOST_MEMBERS];
+static gr_scope scopes[GR_MOST_RANKS];
 
 void run_group(gr_member_work *work, void *data) {
     gr_group_run(devices, device_count, work, data);
@@ -82,14 +82,14 @@ static int check_devices(void) {
     context = devices[0];
     gr_status status = gr_group_run(devices, device_count, name_collective, NULL);
     if (status == GR_OK)
-        return check_across() + check_collectives() + check_replicas() != 0;
+        return gr_run_tests("tests/parallel/") != 0;
     printf("%s%s\n", status == GR_UNSUPPORTED ? "skipped: " : "", gr_error_message(context));
     return status == GR_UNSUPPORTED ? GR_TEST_SKIPPED : 1;
 }
 
 int main(int argc, char **argv) {
     bool every = argc == 3 && strcmp(argv[1], "--every") == 0;
-    if (argc < 2 || argc > GR_MOST_MEMBERS) {
+    if (argc < 2 || argc > GR_MOST_RANKS) {
         fprintf(stderr, "usage: %s DEVICE... | --every DEVICE\n", argv[0]);
         return 2;
     }

@@ -35,8 +35,7 @@ static void assert_too_large(const char *part, const char *words) {
     assert_in_range(last.status, 1, 2);
 }
 
-static void tensor_files_past_a_limit_are_refused(void **state) {
-    (void)state;
+TEST(tensor_files_past_a_limit_are_refused) {
     const off_t huge = (off_t)1 << 33;
     write_large("big", BYTES("\0\0\0\0\1\0\0\0{"), "", 0, huge);
     assert_too_large("longer than the limit of 100 MB", "inspect big");
@@ -56,8 +55,7 @@ static void tensor_files_past_a_limit_are_refused(void **state) {
     assert_too_large("longer than the limit of 100 MB", "inspect big");
 }
 
-static void data_past_a_limit_is_refused(void **state) {
-    (void)state;
+TEST(data_past_a_limit_is_refused) {
     write_large("big", BYTES("a,b\n"), "", 0, 4000000001);
     assert_too_large("big: it is longer than the limit of 4000 MB",
                      "train --data big --device ref");
@@ -83,8 +81,7 @@ static void data_past_a_limit_is_refused(void **state) {
     }
 }
 
-static void models_past_a_limit_are_refused(void **state) {
-    (void)state;
+TEST(models_past_a_limit_are_refused) {
     const char *generate = "generate --model odd --device ref";
     assert_int_equal(shell("cp -r samples/tiny-gpt2/. odd"), 0);
     write_large("odd/tokenizer.json", BYTES("{"), "", 0, 100000001);
@@ -103,8 +100,7 @@ static void models_past_a_limit_are_refused(void **state) {
     assert_too_large("0.weight is empty", "predict --model hollow --data none --device ref");
 }
 
-static void an_expression_past_a_limit_is_refused(void **state) {
-    (void)state;
+TEST(an_expression_past_a_limit_is_refused) {
     char words[1024] = "emit ";
     for (int i = 0; i < 2 * 200; i++)
         words[5 + i] = i % 2 ? '+' : 'x';
@@ -117,8 +113,7 @@ static void an_expression_past_a_limit_is_refused(void **state) {
 
 #define ODD "*/ \\\\ ?\?/ %n </svg> \xE2\x80\xAE é \033[2J"
 
-static void odd_names_stay_text(void **state) {
-    (void)state;
+TEST(odd_names_stay_text) {
     const char *name = "\"); " ODD "\n#error \\";
     write_file("odd.csv", "\"x\"\"" ODD "\",kind\n"
                           "1,\"\"\"); " ODD "\n#error \\\"\n9,plain\n9,plain\n"
@@ -130,9 +125,8 @@ static void odd_names_stay_text(void **state) {
     compute("out", "export --model odd.model --format c --out odd.c");
     assert_int_equal(
         shell("cc -std=c99 -Wall -Werror odd.c -o odd.run -lm && echo 1 | ./odd.run > said"), 0);
-    const char *said = read_file("said", NULL);
-    assert_int_equal(strlen(said), strlen(name) + 1);
-    assert_memory_equal(said, name, strlen(name));
+    assert_string_equal(read_file("said", NULL),
+                        "\"\"\"); */ \\\\ ?\?/ %n </svg> \xE2\x80\xAE é \\x1b[2J\\n#error \\\"\n");
 
     assert_fails(1, "é ?[2J", "train --data odd.csv --label none --device ref");
     write_large("odd.gguf",
@@ -143,18 +137,7 @@ static void odd_names_stay_text(void **state) {
     assert_string_equal(json_string_value(json_object_get(tensor, "name")), "\"}\\\n\033");
 }
 
-static int check_limits(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tensor_files_past_a_limit_are_refused),
-        cmocka_unit_test(data_past_a_limit_is_refused),
-        cmocka_unit_test(models_past_a_limit_are_refused),
-        cmocka_unit_test(an_expression_past_a_limit_is_refused),
-        cmocka_unit_test(odd_names_stay_text),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 int main(int argc, char **argv) {
     device = "cpu";
-    return argc == 2 ? test_in_scratch_folder(argv[1], check_limits) : 2;
+    return argc == 2 ? test_in_scratch_folder(argv[1], __FILE__, "*") : 2;
 }

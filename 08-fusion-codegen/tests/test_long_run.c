@@ -71,8 +71,7 @@ static double take_step(const pupil *self, int64_t step, gr_random *random) {
     return value;
 }
 
-static void what_is_held_stays_bounded(void **state) {
-    (void)state;
+TEST(what_is_held_stays_bounded) {
     pupil self = {.context = gr_open(device)};
     build_pupil(&self);
     gr_random random = {1};
@@ -102,9 +101,8 @@ int main(int argc, char **argv) {
         return 2;
     device = argv[1];
     steps = strtoll(argv[2], NULL, 10);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(what_is_held_stays_bounded)};
     int status = probe_device(device).exit_status;
-    status = status ? status : cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    status = status ? status : RUN_TESTS() != 0;
     gr_remove_folder(cache);
     return status;
 }

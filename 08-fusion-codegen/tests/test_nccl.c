@@ -1,6 +1,6 @@
 // What is said to NCCL, and in which order. The mock is linked, so opening libnccl.so.2 finds it.
-#include "cuda/device.h"
-#include "parallel/group.h"
+#include "device/cuda_device.h"
+#include "distributed/group.h"
 #include "parallel/mock_nccl.h"
 #include "support.h"
 
@@ -40,7 +40,7 @@ static void assert_transfer(int rank, int number, const char *name, size_t count
     const mock_call *call = &mock->calls[rank][number];
     assert_string_equal(call->name, name);
     assert_int_equal((uintptr_t)call->from,
-                     ((gr_cuda_buffer *)tensors[rank]->view.buffer)->address + sizeof(float[2]));
+                     ((gr_gpu_buffer *)tensors[rank]->view.buffer)->address + sizeof(float[2]));
     assert_ptr_equal(call->to, call->from);
     assert_int_equal(call->count, count);
     assert_int_equal(call->type, type);
@@ -49,8 +49,9 @@ static void assert_transfer(int rank, int number, const char *name, size_t count
     assert_int_equal(call->device, 1 - rank);
 }
 
-static void calls_come_in_order_with_the_right_arguments(void **state) {
-    (void)state;
+#define TEST_ON_CARDS(test) TEST_WITH(test, open_cards, close_cards)
+
+TEST_ON_CARDS(calls_come_in_order_with_the_right_arguments) {
     assert_int_equal(gr_group_run(cards, RANKS, sum_and_broadcast, NULL), GR_OK);
     assert_int_equal(mock->ranks, RANKS);
     for (int rank = 0; rank < RANKS; rank++) {
@@ -63,8 +64,7 @@ static void calls_come_in_order_with_the_right_arguments(void **state) {
     }
 }
 
-static void a_failure_aborts_every_communicator_once(void **state) {
-    (void)state;
+TEST_ON_CARDS(a_failure_aborts_every_communicator_once) {
     const char *const cases[][2] = {
         {"ncclAllReduce", "gpusim:0 failed: ncclAllReduce failed: a mock system error"},
         {"ncclCommGetAsyncError", "gpusim:0 failed: an NCCL transfer failed: a mock remote error"}};
@@ -79,8 +79,7 @@ static void a_failure_aborts_every_communicator_once(void **state) {
     }
 }
 
-static void nobody_calls_it_unless_all_can(void **state) {
-    (void)state;
+TEST_ON_CARDS(nobody_calls_it_unless_all_can) {
     tensors[1]->storage->read_only = "the test says so";
     assert_refused(gr_group_run(cards, RANKS, sum_and_broadcast, NULL), "the test says so");
     for (int rank = 0; rank < RANKS; rank++)
@@ -98,8 +97,7 @@ static const char *chosen_collective(void) {
     return name;
 }
 
-static void it_is_chosen_for_real_cards_unless_it_fails(void **state) {
-    (void)state;
+TEST_ON_CARDS(it_is_chosen_for_real_cards_unless_it_fails) {
     unsetenv("GRADUS_COLLECTIVE");
     assert_string_equal(chosen_collective(), "a ring");
     for (int rank = 0; rank < RANKS; rank++) {
@@ -114,11 +112,10 @@ static void it_is_chosen_for_real_cards_unless_it_fails(void **state) {
     assert_string_equal(chosen_collective(), "a ring");
 }
 
-static void what_it_cannot_serve_is_refused(void **state) {
-    (void)state;
+TEST_ON_CARDS(what_it_cannot_serve_is_refused) {
     const char *const cases[][2] = {
         {"cpu", "cannot use NCCL: it serves CUDA cards only, and not cpu"},
-        {"gpusim:1", "it refuses two members on gpusim:1"}};
+        {"gpusim:1", "it refuses two ranks on gpusim:1"}};
     for (size_t i = 0; i < GR_COUNT(cases); i++) {
         gr_context *const pair[] = {context, gr_open(cases[i][0])};
         assert_refused(gr_group_run(pair, 2, sum_and_broadcast, NULL), cases[i][1]);
@@ -127,17 +124,4 @@ static void what_it_cannot_serve_is_refused(void **state) {
     assert_int_equal(mock->ranks, 0);
     setenv("GRADUS_COLLECTIVE", "tree", 1);
     assert_refused(gr_group_run(cards, RANKS, sum_and_broadcast, NULL), "must be ring or nccl");
-}
-
-#define TEST(test) cmocka_unit_test_setup_teardown(test, open_cards, close_cards)
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(calls_come_in_order_with_the_right_arguments),
-        TEST(a_failure_aborts_every_communicator_once),
-        TEST(nobody_calls_it_unless_all_can),
-        TEST(it_is_chosen_for_real_cards_unless_it_fails),
-        TEST(what_it_cannot_serve_is_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,8 +20,9 @@ static int occurrences(gr_report what, const char *part) {
     return count;
 }
 
-static void dead_code_is_removed(void **state) {
-    (void)state;
+#define TEST_ON_FUSED(test) TEST_WITH(test, open_fused, close_ref)
+
+TEST_ON_FUSED(dead_code_is_removed) {
     gr_tensor *x = VECTOR(1, 2);
     gr_scope scope = gr_scope_begin(context);
     gr_tanh(gr_exp(x));
@@ -30,8 +31,7 @@ static void dead_code_is_removed(void **state) {
     assert_string_equal(gr_explain(context, GR_REPORT_GRAPH), "0: a3 f32 [2] = sqrt(a0)\n");
 }
 
-static void overlapping_writes_stay_in_order(void **state) {
-    (void)state;
+TEST_ON_FUSED(overlapping_writes_stay_in_order) {
     gr_tensor *x = VECTOR(1, 2, 3, 4, 5, 6), *front = gr_slice(x, 0, 0, 3, 1);
     gr_tensor *y = gr_negate(gr_slice(x, 0, 1, 4, 1));
     gr_add_to(front, front);
@@ -42,8 +42,7 @@ static void overlapping_writes_stay_in_order(void **state) {
     assert_values(y, 0, -2, -3, -4);
 }
 
-static void temporaries_share_memory(void **state) {
-    (void)state;
+TEST_ON_FUSED(temporaries_share_memory) {
     gr_tensor *x = F32(GR_SHAPE(2, 2), 1, 1, 0, 1), *y = x;
     gr_scope scope = gr_scope_begin(context);
     for (int i = 0; i < 7; i++)
@@ -53,8 +52,20 @@ static void temporaries_share_memory(void **state) {
     assert_values(y, 0, 1, 8, 0, 1);
 }
 
-static void each_gap_has_its_reason(void **state) {
-    (void)state;
+TEST_ON_FUSED(a_result_overwrites_only_an_input_that_it_reads_in_step) {
+    gr_tensor *x = F32(GR_SHAPE(2, 2), 1, 1, 0, 1);
+    for (int turned = 0; turned < 2; turned++) {
+        gr_scope scope = gr_scope_begin(context);
+        gr_tensor *y = gr_matmul(x, x), *z = turned ? gr_transpose(y, 0, 1) : y;
+        y = gr_sub(y, gr_unsqueeze(gr_max(y, 1), 1));
+        y = gr_scope_return(scope, gr_matmul(gr_add(y, z), x));
+        assert_contains(gr_explain(context, GR_REPORT_MEMORY),
+                        turned ? "32 bytes serve" : "16 bytes serve");
+        assert_values(y, 0, 0, turned ? 0 : 2, turned ? 1 : -1, turned ? 2 : 0);
+    }
+}
+
+TEST_ON_FUSED(each_gap_has_its_reason) {
     gr_tensor *x = F32(GR_SHAPE(2, 2), 1, 2, 3, 4), *y = gr_exp(x);
     gr_sum(gr_matmul(gr_add(y, gr_transpose(y, 0, 1)), x), 1);
     gr_negate(gr_cast(x, GR_F64));
@@ -68,8 +79,7 @@ static void each_gap_has_its_reason(void **state) {
     assert_int_equal(occurrences(GR_REPORT_LAUNCHES, "\n"), 6);
 }
 
-static void source_needs_no_device_and_runs_nothing(void **state) {
-    (void)state;
+TEST_ON_FUSED(source_needs_no_device_and_runs_nothing) {
     gr_tensor *x = VECTOR(1, 2);
     gr_scope scope = gr_scope_begin(context);
     gr_scope_return(scope, gr_log(gr_scale(x, 1.0 / 3)));
@@ -82,15 +92,16 @@ static void source_needs_no_device_and_runs_nothing(void **state) {
         }
         assert_contains(gr_explain(context, what), "\n// mul, log\n");
         assert_contains(gr_explain(context, what), "0.33333334f");
-        assert_contains(gr_explain(context, what), " log_3 = gr_log(mul_2);");
+        assert_contains(gr_explain(context, what), what == GR_REPORT_GLSL
+                                                       ? " log_3 = opaque(gr_log(mul_2));"
+                                                       : " log_3 = gr_log(mul_2);");
         assert_int_equal(occurrences(what, "#include \""), 0);
     }
     assert_int_equal(recorder()->launches + recorder()->launcher->cache.builds, 0);
     assert_refused(gr_explain(context, (gr_report)99), "99 is not a report");
 }
 
-static void the_profile_counts_launches_and_bytes(void **state) {
-    (void)state;
+TEST_ON_FUSED(the_profile_counts_launches_and_bytes) {
     gr_tensor *x = VECTOR(1, 2, 3, 4, 5);
     gr_set_profiling(context, true);
     for (int i = 0; i < 3; i++)
@@ -101,8 +112,7 @@ static void the_profile_counts_launches_and_bytes(void **state) {
     assert_contains(gr_explain(context, GR_REPORT_PROFILE), "sub, largest, sub, exp, sum, div\n");
 }
 
-static void a_long_trace_is_run_in_pieces(void **state) {
-    (void)state;
+TEST_ON_FUSED(a_long_trace_is_run_in_pieces) {
     gr_tensor *x = VECTOR(0, 1), *one = VECTOR(1);
     for (int i = 0; i < 20000; i++)
         gr_add_to(x, one);
@@ -110,8 +120,7 @@ static void a_long_trace_is_run_in_pieces(void **state) {
     assert_values(x, 0, 20000, 20001);
 }
 
-static void wrong_names_are_refused(void **state) {
-    (void)state;
+TEST_ON_FUSED(wrong_names_are_refused) {
     const char *const cases[][2] = {{"fused:ref", "no code can be generated for ref"},
                                     {"fused:fused:cpu", "unknown device \"fused:cpu\""},
                                     {"fused:", "unknown device \"\""},
@@ -121,20 +130,4 @@ static void wrong_names_are_refused(void **state) {
         assert_contains(gr_error_message(other), cases[i][1]);
         gr_close(other);
     }
-}
-
-#define TEST(test) cmocka_unit_test_setup_teardown(test, open_fused, close_ref)
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(dead_code_is_removed),
-        TEST(overlapping_writes_stay_in_order),
-        TEST(temporaries_share_memory),
-        TEST(each_gap_has_its_reason),
-        TEST(source_needs_no_device_and_runs_nothing),
-        TEST(the_profile_counts_launches_and_bytes),
-        TEST(a_long_trace_is_run_in_pieces),
-        TEST(wrong_names_are_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

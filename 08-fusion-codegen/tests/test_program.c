@@ -1,12 +1,9 @@
-// Hands `gradus` and a device to the tests of its commands.
+// Hands `gradus` and a device to the tests of its commands. Those whose names start with "runs"
+// compute on the device.
 #include "probe.h"
 #include "program/program.h"
 
 #include <stdio.h>
-
-static int check_commands(void) {
-    return check_usage() + check_classifiers() + check_language();
-}
 
 int main(int argc, char **argv) {
     if (argc < 3 || argc > 4) {
@@ -14,6 +11,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     probe found = probe_device(device = argv[2]);
-    cmocka_set_test_filter(argc > 3 ? argv[3] : NULL);
-    return found.exit_status ? found.exit_status : test_in_scratch_folder(argv[1], check_commands);
+    return found.exit_status
+               ? found.exit_status
+               : test_in_scratch_folder(argv[1], "tests/program/", argc > 3 ? argv[3] : "*");
 }

@@ -2,6 +2,7 @@
 #include "probe.h"
 #include "program/program.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,8 +45,7 @@ static void compare(const char *command) {
 }
 
 // The 48 rows end in a batch of 1, or of 14.
-static void any_batch_gives_one_device_s_losses(void **state) {
-    (void)state;
+TEST(any_batch_gives_one_device_s_losses) {
     compare(TRAIN "--steps 5 --batch 47");
     char weights[32];
     snprintf(weights, sizeof weights, "%s", field_of(0, "weights"));
@@ -53,14 +53,12 @@ static void any_batch_gives_one_device_s_losses(void **state) {
     assert_string_not_equal(weights, field_of(0, "weights"));
 }
 
-static void any_fine_tuning_does_too(void **state) {
-    (void)state;
+TEST(any_fine_tuning_does_too) {
     compare(FINETUNE "--steps 5 --batch 3");
     compare(FINETUNE "--steps 5 --batch 2 --lora-rank 0");
 }
 
-static void any_checkpoint_resumes_on_another_number(void **state) {
-    (void)state;
+TEST(any_checkpoint_resumes_on_another_number) {
     alone();
     json_t *expected = compute("losses", TRAIN "--batch 17 --steps 8");
     compute("losses", TRAIN "--batch 17 --steps 2 --out from_one");
@@ -73,8 +71,7 @@ static void any_checkpoint_resumes_on_another_number(void **state) {
                    expected, 2, 1e-5);
 }
 
-static void a_failure_is_reported_once(void **state) {
-    (void)state;
+TEST(a_failure_is_reported_once) {
     together();
     assert_fails(1, "absent.csv", "train --data absent.csv");
     assert_null(strstr(strstr(last.errors, "gradus: ") + 1, "gradus: "));
@@ -131,8 +128,7 @@ static void assert_resumes(const char *out) {
         json_integer_value(compute("first_step", TRAIN "--steps 1 --out %s --resume", out)) > 0);
 }
 
-static void ctrl_c_for_one_stops_all_at_the_same_step(void **state) {
-    (void)state;
+TEST(ctrl_c_for_one_stops_all_at_the_same_step) {
     pid_t process = start_endless("stopped");
     signal_one_process(SIGINT);
     finish_in_time(process);
@@ -143,8 +139,7 @@ static void ctrl_c_for_one_stops_all_at_the_same_step(void **state) {
     assert_int_equal(json_integer_value(json_object_get(last.json, "first_step")), step);
 }
 
-static void mpi_a_killed_rank_ends_the_job(void **state) {
-    (void)state;
+TEST(mpi_a_killed_rank_ends_the_job) {
     pid_t process = start_endless("killed");
     signal_one_process(SIGKILL);
     finish_in_time(process);
@@ -152,17 +147,23 @@ static void mpi_a_killed_rank_ends_the_job(void **state) {
     assert_resumes("killed");
 }
 
-static void mpi_ranks_with_other_data_are_refused(void **state) {
-    (void)state;
+TEST(mpi_ranks_with_other_data_are_refused) {
     char prefix[512];
     snprintf(prefix, sizeof prefix, "%s sh -c exec~\"$@\"~--seed~$OMPI_COMM_WORLD_RANK sh", mpirun);
     launcher = prefix;
     assert_fails(1, "gradus: rank 1: it has 5 steps with --batch 128 --seed 1", TRAIN "--steps 5");
+
+    alone();
+    compute("losses", FINETUNE "--steps 0 --merge --out base0");
+    compute("losses", FINETUNE "--steps 2 --merge --out base1");
+    snprintf(prefix, sizeof prefix, "%s sh -c exec~\"$@\"~--model~base$OMPI_COMM_WORLD_RANK sh",
+             mpirun);
+    launcher = prefix;
+    assert_fails(1, "rank 1: its --model has other weights than rank 0's", FINETUNE "--steps 1");
 }
 
 // It has room for the weights, and not for a step.
-static void gpusim_that_runs_out_of_memory_ends_the_job(void **state) {
-    (void)state;
+TEST(gpusim_that_runs_out_of_memory_ends_the_job) {
     alone();
     device = "cpu";
     compute("losses", TRAIN "--hidden 3000 --steps 2 --out small");
@@ -174,35 +175,75 @@ static void gpusim_that_runs_out_of_memory_ends_the_job(void **state) {
     assert_true(same_bytes("small.checkpoint", "before"));
 }
 
-static void missing_mpi_is_refused_under_mpirun(void **state) {
-    (void)state;
+TEST(missing_mpi_is_refused_under_mpirun) {
     together();
     assert_fails(1, "this build has no MPI, so the 2 processes would each", TRAIN "--out twice");
+    launcher = "env PMIX_RANK=0"; // from a launcher that tells only MPI how many there are
+    assert_fails(1, "this build has no MPI, so the processes would each", TRAIN "--out twice");
     assert_int_equal(access("twice", F_OK), -1);
 }
 
-static const char *patterns;
+// ---- What launchers do unasked
 
-static int check_replicas(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_batch_gives_one_device_s_losses),
-        cmocka_unit_test(any_fine_tuning_does_too),
-        cmocka_unit_test(any_checkpoint_resumes_on_another_number),
-        cmocka_unit_test(a_failure_is_reported_once),
-        cmocka_unit_test(ctrl_c_for_one_stops_all_at_the_same_step),
-        cmocka_unit_test(mpi_a_killed_rank_ends_the_job),
-        cmocka_unit_test(mpi_ranks_with_other_data_are_refused),
-        cmocka_unit_test(gpusim_that_runs_out_of_memory_ends_the_job),
-        cmocka_unit_test(missing_mpi_is_refused_under_mpirun),
-    };
-    int failed = 0;
-    char text[256], *rest = NULL;
-    snprintf(text, sizeof text, "%s", patterns);
-    for (char *word = strtok_r(text, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
-        cmocka_set_test_filter(word);
-        failed += cmocka_run_group_tests(tests, NULL, NULL);
+#define SLURM "env SLURM_JOB_ID=7 SLURM_NTASKS=4 "
+
+TEST(slurm_tasks_never_train_alone_unnoticed) {
+    device = "cpu";
+    const char *const tasks[] = {SLURM "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0",
+                                 SLURM "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=3",
+                                 "env SLURM_NTASKS=4 SLURM_PROCID=0"};
+    for (size_t i = 0; i < GR_COUNT(tasks); i++) {
+        launcher = tasks[i];
+        assert_fails(1, "srun has started 4 tasks without MPI", TRAIN "--out lonely");
+        compute("source", "emit x");
     }
-    return failed;
+    assert_int_equal(access("lonely", F_OK), -1);
+
+    launcher = SLURM "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0"; // srun -n 1
+    compute("losses", TRAIN "--steps 1");
+    assert_null(strstr(last.errors, "alone"));
+    launcher = SLURM "SLURM_PROCID=0"; // a batch script
+    compute("losses", TRAIN "--steps 1");
+    assert_contains(last.errors, "trains alone, though Slurm has granted 4 tasks");
+}
+
+static int cores_of(pid_t process) {
+    cpu_set_t cores;
+    assert_int_equal(sched_getaffinity(process, sizeof cores, &cores), 0);
+    return CPU_COUNT(&cores);
+}
+
+// The rank is a script, whose child trains. Both start with the same binding.
+static void count_cores(const char *options, int *granted, int *used) {
+    static char prefix[512];
+    snprintf(prefix, sizeof prefix, "%s %s sh -c \"$@\"&echo~$$~$!~>pids;wait sh", mpirun, options);
+    launcher = prefix;
+    pid_t process = start(TRAIN "--steps 2000000000 --device cpu");
+    for (int tries = 0; !strstr(read_file("errors", NULL), "there is no --out"); tries++) {
+        assert_in_range(tries, 0, 30000);
+        usleep(10000);
+    }
+    char *rest;
+    *granted = cores_of((pid_t)strtol(read_file("pids", NULL), &rest, 10));
+    pid_t trainer = (pid_t)strtol(rest, NULL, 10);
+    *used = cores_of(trainer);
+    kill(trainer, SIGKILL);
+    finish(process);
+}
+
+TEST(binding_is_undone_unless_it_was_asked_for) {
+    int granted, used;
+    count_cores("", &granted, &used);
+    if (granted >= cores_of(0)) {
+        fputs("skipped, since mpirun has withheld no core here\n", stderr);
+        exit(GR_TEST_SKIPPED);
+    }
+    assert_int_equal(used, cores_of(0));
+    assert_null(strstr(last.errors, "is bound"));
+    count_cores("--bind-to core", &granted, &used);
+    assert_int_equal(used, granted);
+    if (used <= 2)
+        assert_contains(last.errors, "each rank is bound to one or two cores");
 }
 
 int main(int argc, char **argv) {
@@ -211,12 +252,13 @@ int main(int argc, char **argv) {
                 argv[0]);
         return 2;
     }
-    devices = argv[2], patterns = argv[3];
+    devices = argv[2];
     snprintf(first_device, sizeof first_device, "%.*s", (int)strcspn(devices, ","), devices);
     for (const char *comma = devices; (comma = strchr(comma, ',')); comma++)
         replicas++;
     const char *ranks = argc > 4 ? strstr(mpirun = argv[4], " -n ") : NULL;
     replicas *= ranks ? strtoul(ranks + strlen(" -n "), NULL, 10) : 1;
     probe found = probe_device(first_device);
-    return found.exit_status ? found.exit_status : test_in_scratch_folder(argv[1], check_replicas);
+    return found.exit_status ? found.exit_status
+                             : test_in_scratch_folder(argv[1], __FILE__, argv[3]);
 }

@@ -42,8 +42,7 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void each_gets_what_one_gets_alone(void **state) {
-    (void)state;
+TEST(each_gets_what_one_gets_alone) {
     for (char **device = devices; *device; device++) {
         // The threads go first, so that they race to set up whatever the process shares.
         outcome results[THREADS], alone = {.device = *device};
@@ -63,9 +62,14 @@ static void each_gets_what_one_gets_alone(void **state) {
     }
 }
 
-static void add_unguarded(void *total, int thread, int threads) {
-    for (int i = 0; i < 1000 * threads; i++)
-        *(volatile int *)total += thread;
+static void add_unguarded(void *total, int task, int tasks) {
+    for (int i = 0; i < 1000 * tasks; i++)
+        *(volatile int *)total += task;
+    // Each waits for the other, or else one thread might run both. Relaxed, this orders nothing.
+    static atomic_int done;
+    atomic_fetch_add_explicit(&done, 1, memory_order_relaxed);
+    while (atomic_load_explicit(&done, memory_order_relaxed) < tasks)
+        continue;
 }
 
 int main(int argc, char **argv) {
@@ -75,6 +79,5 @@ int main(int argc, char **argv) {
         gr_parallel(2, add_unguarded, &(int){0});
         return 0;
     }
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_gets_what_one_gets_alone)};
-    return argc < 2 || cmocka_run_group_tests(tests, NULL, NULL);
+    return argc < 2 || RUN_TESTS();
 }

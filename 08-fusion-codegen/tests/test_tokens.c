@@ -2,26 +2,25 @@
 #include "base/alloc.h"
 #include "base/testing.h"
 #include "base/text.h"
-#include "gpt2/files.h"
-#include "gpt2/model.h"
+#include "pretrained/files.h"
+#include "pretrained/model.h"
 
 #include <math.h>
 #include <string.h>
 
-static void text_comes_back_in_whole_characters(void **state) {
-    (void)state;
+TEST(text_comes_back_in_whole_characters) {
     gr_tokenizer tokenizer = {0};
     gr_error error = {0};
-    gr_page text = {0}, bytes = {0}, back = {0};
+    gr_string_buffer text = {0}, bytes = {0}, back = {0};
     gr_ids ids = {0};
     assert_true(gr_tokenizer_from_folder(&tokenizer, GR_SOURCE_DIR "/tests/samples/tiny-gpt2", 320,
                                          &error));
     for (int code = 1; code < 0x800; code++)
-        gr_put(&text, code < 128 ? "%c" : "%c%c", code < 128 ? code : 0xC0 | code >> 6,
-               0x80 | (code & 63));
-    gr_put(&text, "灯台 🌊" GR_END_OF_TEXT);
+        gr_string_printf(&text, code < 128 ? "%c" : "%c%c", code < 128 ? code : 0xC0 | code >> 6,
+                         0x80 | (code & 63));
+    gr_string_printf(&text, "灯台 🌊" GR_END_OF_TEXT);
     for (int i = 0; i < 100000; i++) // one word
-        gr_put(&text, "the");
+        gr_string_printf(&text, "the");
 
     assert_true(gr_encode(&tokenizer, text.text, &ids, &error));
     assert_true(ids.count < text.size - 100000);
@@ -34,7 +33,7 @@ static void text_comes_back_in_whole_characters(void **state) {
     assert_string_equal(back.text, text.text);
     gr_tokenizer_free(&tokenizer);
     gr_free(ids.items);
-    gr_page_free(&text), gr_page_free(&bytes), gr_page_free(&back);
+    gr_string_free(&text), gr_string_free(&bytes), gr_string_free(&back);
 }
 
 // The sample's vocabulary, with one more token in it.
@@ -48,8 +47,7 @@ static bool prepare_with(gr_tokenizer *tokenizer, json_t *specials, const char *
     return gr_tokenizer_prepare(tokenizer, 400, error);
 }
 
-static void the_longest_special_token_wins(void **state) {
-    (void)state;
+TEST(the_longest_special_token_wins) {
     gr_tokenizer tokenizer;
     gr_error error = {0};
     gr_ids ids = {0};
@@ -63,8 +61,7 @@ static void the_longest_special_token_wins(void **state) {
     gr_tokenizer_free(&tokenizer);
 }
 
-static void a_token_too_long_or_with_a_taken_id_is_refused(void **state) {
-    (void)state;
+TEST(a_token_too_long_or_with_a_taken_id_is_refused) {
     char token[GR_LONGEST_TOKEN + 2] = "";
     const char *const cases[][2] = {{"twin", "and \"twin\" have the same id"},
                                     {memset(token, 'x', sizeof token - 1), "limit of 1023 bytes"}};
@@ -77,15 +74,14 @@ static void a_token_too_long_or_with_a_taken_id_is_refused(void **state) {
     }
 }
 
-static void broken_bytes_are_replaced(void **state) {
-    (void)state;
-    gr_page bytes = {0}, text = {0};
-    gr_put(&bytes, "\x80g\xE7\x81h\xF0\x9F\x8C");
+TEST(broken_bytes_are_replaced) {
+    gr_string_buffer bytes = {0}, text = {0};
+    gr_string_printf(&bytes, "\x80g\xE7\x81h\xF0\x9F\x8C");
     gr_take_characters(&bytes, false, &text);
     assert_string_equal(text.text, "\uFFFDg\uFFFDh");
     gr_take_characters(&bytes, true, &text);
     assert_string_equal(text.text, "\uFFFDg\uFFFDh\uFFFD");
-    gr_page_free(&text), gr_page_free(&bytes);
+    gr_string_free(&text), gr_string_free(&bytes);
 }
 
 static void assert_odds(double temperature, int64_t top_k, const double *odds) {
@@ -99,8 +95,7 @@ static void assert_odds(double temperature, int64_t top_k, const double *odds) {
         assert_close(shares[i], odds[i] / total, 1.1 / DRAWS);
 }
 
-static void samples_follow_the_odds(void **state) {
-    (void)state;
+TEST(samples_follow_the_odds) {
     assert_odds(1, 0, (double[]){2, 4, 1, 3});
     assert_odds(0.5, 9, (double[]){4, 16, 1, 9});
     assert_odds(1, 2, (double[]){0, 4, 0, 3});
@@ -109,15 +104,4 @@ static void samples_follow_the_odds(void **state) {
     assert_odds(1e-300, 0, (double[]){0, 1, 0, 0});
     assert_int_equal(gr_sample((float[]){1, 1, 1}, 3, 1, 2, 0.9), 2); // equals stay together
     assert_int_equal(gr_sample((float[]){1, NAN}, 2, 0, 0, 0), -1);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(text_comes_back_in_whole_characters),
-        cmocka_unit_test(the_longest_special_token_wins),
-        cmocka_unit_test(a_token_too_long_or_with_a_taken_id_is_refused),
-        cmocka_unit_test(broken_bytes_are_replaced),
-        cmocka_unit_test(samples_follow_the_odds),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

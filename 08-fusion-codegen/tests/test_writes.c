@@ -100,8 +100,7 @@ static void assert_nothing_lost(const char *message, int descriptors) {
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
 }
 
-static void the_room_ends_at_each_byte(void **state) {
-    (void)state;
+TEST(the_room_ends_at_each_byte) {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
@@ -124,8 +123,7 @@ static void the_room_ends_at_each_byte(void **state) {
     }
 }
 
-static void each_call_fails(void **state) {
-    (void)state;
+TEST(each_call_fails) {
     int descriptors = count_entries("/proc/self/fd");
     for (size_t i = 0; i < 2 * GR_COUNT(writers); i++) {
         has_nameless_files = i % 2;
@@ -143,8 +141,7 @@ static void each_call_fails(void **state) {
     }
 }
 
-static void a_full_device_is_named(void **state) {
-    (void)state;
+TEST(a_full_device_is_named) {
     for (size_t i = 0; i < GR_COUNT(writers); i++)
         assert_refused(writers[i]("/dev/full"), "'/dev/full': No space left on device");
 }
@@ -156,12 +153,7 @@ int main(void) {
     context = trained.context = gr_open("cpu");
     build_pupil(&trained);
     train_pupil(&trained, 2, 3);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_room_ends_at_each_byte),
-        cmocka_unit_test(each_call_fails),
-        cmocka_unit_test(a_full_device_is_named),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     gr_close(context);
     gr_remove_folder(folder);
     return failed != 0;

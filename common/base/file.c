@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -167,6 +168,28 @@ void gr_output_abandon(gr_output *out) {
         unlink(out->temporary);
     out->stream = NULL;
     out->temporary[0] = '\0';
+}
+
+bool gr_output_would_lose(const char *path) {
+    struct stat old;
+    return stat(path, &old) == 0 && S_ISREG(old.st_mode) && old.st_size > 0 &&
+           !is_same_file(stdout, &old) && !is_same_file(stderr, &old);
+}
+
+bool gr_output_spares_others(const char *path, const char *pattern, gr_error *error) {
+    if (!gr_output_would_lose(path))
+        return true;
+    char start[8192 + 1] = "";
+    FILE *file = fopen(path, "rb");
+    if (file) {
+        start[fread(start, 1, sizeof start - 1, file)] = '\0';
+        fclose(file);
+    }
+    return fnmatch(pattern, start, 0) == 0 ||
+           gr_fail(error, GR_INVALID,
+                   "%.300s exists, and is no earlier result of this kind; add --overwrite to "
+                   "replace it, or name another file",
+                   path);
 }
 
 bool gr_same_file(const char *path, const char *other) {

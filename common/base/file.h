@@ -25,5 +25,12 @@ bool gr_output_commit(gr_output *out, gr_error *error);
 // Closes the output and removes the temporary file. Harmless on one that is closed or all zero.
 void gr_output_abandon(gr_output *out);
 
+// Whether opening and committing would replace a file that is not empty.
+bool gr_output_would_lose(const char *path);
+
+// For a program whose result takes the place of its last one. Fails if it would replace any other
+// file: one whose first 8 KiB do not match `pattern`, as for fnmatch.
+bool gr_output_spares_others(const char *path, const char *pattern, gr_error *error);
+
 // Whether both exist and are one file, by whatever links.
 bool gr_same_file(const char *path, const char *other);

@@ -1,4 +1,4 @@
-// Assertions for tests, and the place of their files.
+// The list of a program's tests, assertions for them, and the place of their files.
 #include "base/testing.h"
 
 #include <ftw.h>
@@ -8,6 +8,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { MAX_TESTS = 512 };
+
+static struct CMUnitTest listed[MAX_TESTS];
+static const char *listed_files[MAX_TESTS];
+static size_t listed_count;
+
+void gr_list_test(const char *file, struct CMUnitTest test) {
+    assert_true(listed_count < MAX_TESTS);
+    listed_files[listed_count] = file;
+    listed[listed_count++] = test;
+}
+
+int gr_run_tests(const char *files) {
+    struct CMUnitTest tests[MAX_TESTS];
+    size_t count = 0;
+    for (size_t i = 0; i < listed_count; i++) {
+        if (strstr(listed_files[i], files))
+            tests[count++] = listed[i];
+    }
+    assert_true(count > 0);
+    return _cmocka_run_group_tests(files, tests, count, NULL, NULL);
+}
 
 static bool is_close(double got, double expected, double tolerance) {
     if (isnan(expected))

@@ -1,4 +1,4 @@
-// cmocka, and the two assertions that it lacks.
+// cmocka, with tests that list themselves and the two assertions that it lacks.
 #pragma once
 
 #include <setjmp.h>
@@ -12,6 +12,26 @@
 #define GR_COUNT(array) (sizeof(array) / sizeof(array)[0])
 
 enum { GR_TEST_SKIPPED = 77 }; // the exit status that ctest reports as skipped
+
+// TEST(name) { ... } defines a test. TEST_WITH also names cmocka's setup and teardown, either of
+// which may be NULL; what the setup leaves is in `*state`. A program with no `main` runs those of
+// its tests/test_*.c. One that has a `main` calls RUN_TESTS(), for those of the same file. They run
+// in the order in which they are written, and the result is how many failed.
+#define TEST(name) TEST_WITH(name, NULL, NULL)
+#define TEST_WITH(name, setup, teardown)                \
+    LIST_TEST(name, #name, name, setup, teardown, NULL) \
+    TEST_BODY(name)
+#define RUN_TESTS() gr_run_tests(__FILE__)
+
+#define TEST_BODY(name) static void name(__attribute__((unused)) void **state)
+#define LIST_TEST(id, label, name, ...)                                         \
+    TEST_BODY(name);                                                            \
+    __attribute__((constructor(1000 + __LINE__))) static void list_##id(void) { \
+        gr_list_test(__FILE__, (struct CMUnitTest){label, name, __VA_ARGS__});  \
+    }
+
+void gr_list_test(const char *file, struct CMUnitTest test);
+int gr_run_tests(const char *files); // of each file whose path holds this, such as "tests/gpt/"
 
 // Passes if |got - expected| <= tolerance * max(1, |expected|). NaN and the infinities match only
 // themselves.

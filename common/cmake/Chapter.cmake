@@ -3,7 +3,7 @@
 #   GRADUS_SKIPPED_CHAPTERS       those that are not, each with GRADUS_SKIP_REASON_<chapter>
 #   GRADUS_NEEDS_<chapter>        the chapter and all that it stands on
 #   GRADUS_DRIVERS_<chapter>      its gr_driver symbols
-#   GRADUS_PROVIDERS_<chapter>    its gr_matmul_provider symbols
+#   GRADUS_EXTENSIONS_<chapter>    its gr_kernel_extension symbols
 #   GRADUS_STAGE_<chapter>        its gr_stage symbol, in the library gradus_NN_stage
 #   GRADUS_ORACLE                 the chapter whose stage computes the checker's f64 results
 
@@ -41,10 +41,10 @@ function(gradus_needs_present output)
 endfunction()
 
 # gradus_chapter(SOURCES <file>... [NEEDS <chapter>...] [LINK <target>...] [DRIVERS <symbol>...]
-#                [PROVIDERS <symbol>...])
+#                [EXTENSIONS <symbol>...])
 # makes the chapter's library, gradus_NN. Later chapters may include the headers in its src/ too.
 function(gradus_chapter)
-    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;NEEDS;LINK;DRIVERS;PROVIDERS")
+    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;NEEDS;LINK;DRIVERS;EXTENSIONS")
     gradus_needs(${arg_NEEDS})
     gradus_locate()
 
@@ -65,7 +65,7 @@ function(gradus_chapter)
 
     set_property(GLOBAL PROPERTY GRADUS_NEEDS_${chapter} ${needs})
     set_property(GLOBAL PROPERTY GRADUS_DRIVERS_${chapter} ${arg_DRIVERS})
-    set_property(GLOBAL PROPERTY GRADUS_PROVIDERS_${chapter} ${arg_PROVIDERS})
+    set_property(GLOBAL PROPERTY GRADUS_EXTENSIONS_${chapter} ${arg_EXTENSIONS})
     set_property(GLOBAL APPEND PROPERTY GRADUS_CHAPTERS ${chapter})
 endfunction()
 
@@ -76,6 +76,17 @@ function(gradus_skip_chapter advice)
     set_property(GLOBAL APPEND PROPERTY GRADUS_SKIPPED_CHAPTERS ${chapter})
     set_property(GLOBAL PROPERTY GRADUS_SKIP_REASON_${chapter} "${advice}")
 endfunction()
+
+# gradus_requires(<chapter>) adds an earlier chapter to the build. If that one is skipped, it skips
+# the calling chapter for the same reason, and returns from its CMakeLists.txt.
+macro(gradus_requires earlier)
+    gradus_needs(${earlier})
+    get_property(skip_reason GLOBAL PROPERTY GRADUS_SKIP_REASON_${earlier})
+    if(skip_reason)
+        gradus_skip_chapter("${skip_reason}")
+        return()
+    endif()
+endmacro()
 
 # gradus_stage(<symbol> SOURCES <file>... [LINK <target>...] [ORACLE]) hands the chapter to the
 # harness.
@@ -99,6 +110,8 @@ function(gradus_embed list symbol file)
         COMMAND "${CMAKE_COMMAND}" "-DINPUT=${file}" "-DOUTPUT=${source}" -DSYMBOL=${symbol}
             -P "${GRADUS_ROOT}/common/cmake/Embed.cmake"
         DEPENDS "${file}" "${GRADUS_ROOT}/common/cmake/Embed.cmake" VERBATIM)
+    # A link-time optimizer does not see a symbol that the assembler defines.
+    set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS -fno-lto)
     set(${list} ${${list}} "${source}" PARENT_SCOPE)
 endfunction()
 

@@ -2,8 +2,12 @@
 # Only nvcc and the headers are needed: the driver is opened at run time.
 include_guard(GLOBAL)
 
-# Sets GRADUS_NVCC, GRADUS_PTXAS and GRADUS_CUDA_INCLUDE, and GRADUS_CUDA_ADVICE, which is empty if
-# they work. -DGRADUS_NVCC=PATH chooses a toolkit, and -DGRADUS_NVCC=OFF none.
+# nvcc reads the host's headers even for a kernel. With _GNU_SOURCE, which g++ defines, glibc 2.41
+# declares cospi and 2.43 rsqrt, in forms that clash with CUDA's own. scripts/trials.sh has a copy.
+set(GRADUS_NVCC_OPTIONS -ptx -std=c++17 -U_GNU_SOURCE -D_DEFAULT_SOURCE CACHE INTERNAL "")
+
+# Sets GRADUS_NVCC, GRADUS_PTXAS, GRADUS_CUDA_TOOLKIT, GRADUS_CUDA_INCLUDE, and GRADUS_CUDA_ADVICE,
+# which is empty if they work. -DGRADUS_NVCC=PATH chooses a toolkit, and -DGRADUS_NVCC=OFF none.
 function(gradus_find_cuda)
     set(GRADUS_CUDA_ADVICE "install nvcc 12 or 13; `common/course test 05` does, and needs no GPU"
         CACHE INTERNAL "")
@@ -25,20 +29,22 @@ function(gradus_find_cuda)
         return()
     endif()
     set(version ${CMAKE_MATCH_1})
+    get_filename_component(toolkit "${GRADUS_NVCC}" REALPATH)
+    get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
+    set(GRADUS_CUDA_TOOLKIT "${toolkit}" CACHE INTERNAL "")
 
     # Each toolkit is tried once, and brings its own headers and assembler.
     if(NOT GRADUS_WORKING_NVCC STREQUAL "${GRADUS_NVCC} ${version}")
         unset(GRADUS_CUDA_INCLUDE CACHE)
         unset(GRADUS_PTXAS CACHE)
-        get_filename_component(toolkit "${GRADUS_NVCC}" REALPATH)
-        get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
         file(GLOB targets "${toolkit}/targets/*/include")
         find_path(GRADUS_CUDA_INCLUDE cuda.h HINTS "${toolkit}/include" ${targets})
         find_program(GRADUS_PTXAS ptxas HINTS "${toolkit}/bin")
 
         set(trial "${GRADUS_TOP_BINARY_DIR}/CMakeFiles/nvcc_trial")
         file(WRITE "${trial}.cu" "__global__ void nothing() {}\n")
-        execute_process(COMMAND "${GRADUS_NVCC}" -ptx -arch=compute_75 "${trial}.cu" -o "${trial}.ptx"
+        execute_process(COMMAND "${GRADUS_NVCC}" ${GRADUS_NVCC_OPTIONS} -arch=compute_75
+                "${trial}.cu" -o "${trial}.ptx"
             RESULT_VARIABLE failed OUTPUT_FILE "${trial}.log" ERROR_FILE "${trial}.log")
         if(failed OR NOT GRADUS_CUDA_INCLUDE)
             set(GRADUS_CUDA_ADVICE
@@ -79,9 +85,10 @@ function(gradus_ptx output source)
     string(MAKE_C_IDENTIFIER "${name}" name)
     set(ptx "${CMAKE_CURRENT_BINARY_DIR}/ptx/${name}${arg_SUFFIX}.ptx")
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/ptx")
+    gradus_note_search_path("${CMAKE_CURRENT_SOURCE_DIR}" "${source}" "${GRADUS_KERNEL_INCLUDES}")
     list(TRANSFORM GRADUS_KERNEL_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(OUTPUT "${ptx}"
-        COMMAND $ENV{GRADUS_NVCC_LAUNCHER} "${GRADUS_NVCC}" -ptx -std=c++17
+        COMMAND $ENV{GRADUS_KERNEL_LAUNCHER} "${GRADUS_NVCC}" ${GRADUS_NVCC_OPTIONS}
             -arch=compute_${arg_ARCH} ${arg_OPTIONS} ${includes} -MD -MF "${ptx}.d"
             "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${ptx}"
         DEPENDS "${source}" DEPFILE "${ptx}.d" VERBATIM COMMENT "Compiling ${source} to PTX")

@@ -65,7 +65,7 @@ about\tnvcc\t${nvcc}
 ${tests}")
 
     add_custom_target(gpu-check-programs)
-    foreach(target IN LISTS programs ITEMS gradus-compare gradus-bench gpusim)
+    foreach(target IN LISTS programs ITEMS gradus-compare gradus-bench 08-speed gpusim)
         if(TARGET ${target})
             add_dependencies(gpu-check-programs ${target})
         endif()

@@ -6,6 +6,9 @@ function(gradus_add_library)
     gradus_backend_table(table all ${chapters})
 
     set(objects $<TARGET_OBJECTS:gradus_base>)
+    if(03-tensors IN_LIST chapters)
+        list(APPEND objects $<TARGET_OBJECTS:gradus_backend> $<TARGET_OBJECTS:gradus_gpu>)
+    endif()
     set(public "${GRADUS_ROOT}/common/base/include" "${GRADUS_TOP_BINARY_DIR}/include")
     set(private "${GRADUS_ROOT}/common")
     set(includes "")
@@ -28,8 +31,10 @@ function(gradus_add_library)
     add_library(gradus_static STATIC ${objects} ${table})
     add_library(gradus::gradus ALIAS gradus)
     add_library(gradus::static ALIAS gradus_static)
-    # No release breaks a program, so the SONAME stays.
+    # A release keeps the functions of the last (see package/symbols.txt), so the SONAME stays.
     set_target_properties(gradus PROPERTIES VERSION ${GRADUS_VERSION} SOVERSION 0)
+    # dlclose must not take away the code that a sleeping worker thread will return to.
+    target_link_options(gradus PRIVATE LINKER:-z,nodelete)
     set_target_properties(gradus_static PROPERTIES OUTPUT_NAME gradus EXPORT_NAME static)
     foreach(library IN ITEMS gradus gradus_static)
         target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${public}>" PRIVATE ${private})

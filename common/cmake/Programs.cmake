@@ -63,13 +63,20 @@ function(gradus_comma_locale variable)
     set(${variable} "${locales}" PARENT_SCOPE)
 endfunction()
 
-# gradus_slow_tests(<name>...) labels tests of this folder as slow. `course test --quick` leaves them
-# out, and CI runs them in one of its builds only.
+# gradus_slow_tests([REPEATED] <name>...) labels tests of this folder as slow: only `course test --all`
+# runs them, and it starts them first. CI runs them in one build, and labels them `once`, unless they are
+# REPEATED under the sanitizers: for code that no other test reaches, or if a warm cache makes them quick.
 function(gradus_slow_tests)
+    cmake_parse_arguments(PARSE_ARGV 0 arg "REPEATED" "" "")
     gradus_group()
-    foreach(name IN LISTS ARGN)
+    set(labels slow)
+    if(NOT arg_REPEATED)
+        list(APPEND labels once)
+    endif()
+    foreach(name IN LISTS arg_UNPARSED_ARGUMENTS)
         if(TEST ${group}.${name})
-            set_property(TEST ${group}.${name} APPEND PROPERTY LABELS slow)
+            set_property(TEST ${group}.${name} APPEND PROPERTY LABELS ${labels})
+            set_property(TEST ${group}.${name} PROPERTY COST 100)
         endif()
     endforeach()
 endfunction()

@@ -47,6 +47,7 @@ endfunction()
 # kernels/gemm/naive.comp is `gr_spirv_gemm_naive`, and with FAR defined, `gr_spirv_gemm_naive_far`.
 # Includes are looked for in the folders that the variable GRADUS_SHADER_INCLUDES lists.
 function(gradus_embed_shaders list)
+    gradus_note_search_path("${CMAKE_CURRENT_SOURCE_DIR}" "${ARGN}" "${GRADUS_SHADER_INCLUDES}")
     list(TRANSFORM GRADUS_SHADER_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/spirv")
     foreach(shader IN LISTS ARGN)
@@ -59,8 +60,8 @@ function(gradus_embed_shaders list)
                 list(APPEND options -DFAR)
             endif()
             add_custom_command(OUTPUT "${binary}"
-                COMMAND "${GRADUS_GLSLC}" ${options} -MD -MF "${binary}.d"
-                    "${CMAKE_CURRENT_SOURCE_DIR}/${shader}" -o "${binary}"
+                COMMAND $ENV{GRADUS_KERNEL_LAUNCHER} "${GRADUS_GLSLC}" ${options}
+                    -MD -MF "${binary}.d" "${CMAKE_CURRENT_SOURCE_DIR}/${shader}" -o "${binary}"
                 DEPENDS "${shader}" DEPFILE "${binary}.d" VERBATIM
                 COMMENT "Compiling ${shader} to ${name}${variant}.spv")
             gradus_embed(${list} gr_spirv_${name}${variant} "${binary}")
@@ -87,7 +88,8 @@ function(gradus_lavapipe_settings configuration)
         endif()
         string(REPLACE subgroup "" size ${configuration})
         math(EXPR bits "32 * ${size}")
-        list(APPEND settings LP_NATIVE_VECTOR_WIDTH=${bits} GRADUS_EXPECTED_SUBGROUP=${size}
+        # Most shaders of a test run once, so LLVM's optimizing would cost more than it saves.
+        list(APPEND settings LP_NATIVE_VECTOR_WIDTH=${bits} GRADUS_EXPECTED_SUBGROUP=${size} GALLIVM_PERF=nopt
             "LD_LIBRARY_PATH=${GRADUS_LAVAPIPE}/lib"
             "VK_LAYER_PATH=${GRADUS_LAVAPIPE}/share/vulkan/explicit_layer.d")
     endif()

@@ -3,8 +3,8 @@ file(STRINGS digits.txt lines REGEX "^[0-9] ")
 list(JOIN lines "\",\n\"" lines)
 file(CONFIGURE OUTPUT digits.inc CONTENT "\"@lines@\",\n" @ONLY)
 
-add_library(gradus_data STATIC csv.c csv_cells.c csv_names.c csv_numbers.c dataset.c digits.c
-    idx.c idx_dataset.c idx_names.c text_file.c)
+add_library(gradus_data STATIC cell_dates.c cell_numbers.c cell_words.c csv.c csv_cells.c
+    csv_margins.c csv_names.c csv_values.c dataset.c digits.c idx.c idx_dataset.c idx_names.c text_file.c)
 target_include_directories(gradus_data PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(gradus_data PUBLIC gradus_base)
 
@@ -17,6 +17,7 @@ else()
     gradus_missing("the reading of gzipped data" "install zlib (Debian: zlib1g-dev)")
 endif()
 
+gradus_test(cells LINK gradus_data)
 gradus_test(csv LINK gradus_data)
 gradus_test(digits LINK gradus_data)
 gradus_test(text_file LINK gradus_data)
@@ -31,5 +32,6 @@ if(TARGET test_data_idx AND TARGET gradus_package::zlib)
     gradus_command_test(idx_plain COMMAND test_data_idx_plain)
 endif()
 
+gradus_fuzz_test(cells SOURCES tests/fuzz_cells.c LINK gradus_data)
 gradus_fuzz_test(csv SOURCES tests/fuzz_csv.c LINK gradus_data)
 gradus_fuzz_test(idx SOURCES tests/fuzz_idx.c LINK gradus_data)

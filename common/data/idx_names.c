@@ -1,6 +1,8 @@
 // Searches a folder for the files of an MNIST-like set.
 #include "data/idx_names.h"
 
+#include "base/file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <regex.h>
@@ -113,4 +115,11 @@ bool gr_idx_find(const char *folder, gr_idx_paths *train, gr_idx_paths *test, gr
         if (!find_file(folder, &WANTED[i], paths[i], error))
             return false;
     return true;
+}
+
+bool gr_is_idx_file_of(const char *folder, const char *path) {
+    gr_idx_paths train, test;
+    return gr_idx_find(folder, &train, &test, &(gr_error){0}) &&
+           (gr_same_file(train.images, path) || gr_same_file(train.labels, path) ||
+            gr_same_file(test.images, path) || gr_same_file(test.labels, path));
 }

@@ -14,3 +14,6 @@ typedef struct gr_idx_paths {
 // in a folder of its own name, as unpacking tools leave it, and all four in raw/, as torchvision
 // does. A plain file is preferred to its gzipped twin. Several sets in one folder are an error.
 bool gr_idx_find(const char *folder, gr_idx_paths *train, gr_idx_paths *test, gr_error *error);
+
+// Whether `path` is one of those four. The folder may hold other things too.
+bool gr_is_idx_file_of(const char *folder, const char *path);

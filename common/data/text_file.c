@@ -5,12 +5,14 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { PIECE = 1 << 16, LONGEST_LINE = 100000000, LONGEST_JSON = 100000000 };
+enum { MOST_GROWTH = 4 }; // one byte can stand for a character that takes this many in UTF-8
 static const size_t longest_text = 4000000000;
 
 static bool too_long(size_t most, gr_error *error) {
@@ -61,76 +63,75 @@ static char *read_bytes(const char *path, size_t most, size_t *length, gr_error 
     return NULL;
 }
 
-static uint32_t unit_at(const char *bytes, size_t at) {
-    size_t high = *bytes == '\xFF'; // the mark's first byte tells the order
-    return (uint32_t)(uint8_t)bytes[at + high] << 8 | (uint8_t)bytes[at + 1 - high];
-}
-
-static char *put_character(char *to, uint32_t code) {
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *to++ = (char)((more ? 0xFF80U >> more : 0) | code >> 6 * more);
-    while (more-- > 0)
-        *to++ = (char)(0x80 | (code >> 6 * more & 63));
-    return to;
-}
-
-// Frees `bytes`. It does without iconv, whose UTF-16 is a module that small systems leave out.
-static char *from_utf16(char *bytes, size_t *length, gr_error *error) {
-    char *text = gr_alloc(*length / 2 * 3 + 1, 1), *to = text;
-    size_t at = 2;
-    for (; text && at + 2 <= *length; at += 2) {
-        uint32_t code = unit_at(bytes, at), next = at + 4 <= *length ? unit_at(bytes, at + 2) : 0;
-        if (code >> 10 == 0xD800 >> 10 && next >> 10 == 0xDC00 >> 10) {
-            code = 0x10000 + ((code & 1023) << 10 | (next & 1023));
-            at += 2;
-        } else if (code >= 0xD800 && code <= 0xDFFF) {
-            break;
-        }
-        to = put_character(to, code);
+// Stops at the first bytes that are no character. `*whole` says whether there were none.
+static char *to_utf8(char *bytes, size_t *length, const char *encoding, bool *whole,
+                     gr_error *error) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) {
+        gr_fail(error, GR_UNSUPPORTED,
+                "this system knows no encoding \"%.40s\"; `iconv -l` lists those for --encoding",
+                encoding);
+        return NULL;
     }
-    gr_free(bytes);
-    if (text && at == *length) {
-        *length = (size_t)(to - text);
-        return text;
-    }
-    if (text)
-        gr_fail(error, GR_FORMAT, "its UTF-16 is broken at byte %zu", at);
-    else
+    size_t left = *length, room = strcmp(encoding, "UTF-8") == 0 ? left : MOST_GROWTH * left;
+    char *text = gr_alloc(room + 1, 1), *end = text;
+    if (text) {
+        *whole = iconv(converter, &bytes, &left, &end, &room) != (size_t)-1 &&
+                 iconv(converter, NULL, NULL, &end, &room) != (size_t)-1; // what it held back
+        *length = (size_t)(end - text);
+    } else {
         gr_no_memory(error);
-    gr_free(text);
-    return NULL;
+    }
+    iconv_close(converter);
+    return text;
 }
 
-static bool tidy(char *text, size_t *length, gr_error *error) {
+// Takes out the byte order mark and the CR of each CRLF, up to a zero. Returns the last line's
+// number.
+static size_t tidy(char *text, size_t *length, bool *whole) {
     size_t valid = gr_valid_length(text), kept = 0, line = 1;
     for (size_t at = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; at < valid; at++) {
         line += text[at] == '\n';
         if (text[at] != '\r' || text[at + 1] != '\n')
             text[kept++] = text[at];
     }
-    if (valid < *length)
-        return gr_fail(error, GR_FORMAT, "line %zu is not UTF-8 text; save the file as that", line);
-    text[ *length = kept] = '\0';
-    return true;
+    *whole &= valid == *length;
+    text[kept] = '\0';
+    *length = kept;
+    return line;
 }
 
-static char *read_up_to(const char *path, size_t most, size_t *length, gr_error *error) {
-    char *text = read_bytes(path, most, length, error);
-    if (text && (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0))
-        text = from_utf16(text, length, error);
-    if (text && tidy(text, length, error))
+static char *read_up_to(const char *path, const char *encoding, const char *advice, size_t most,
+                        size_t *length, gr_error *error) {
+    char *bytes = read_bytes(path, most, length, error);
+    if (bytes && !encoding)
+        encoding = strncmp(bytes, "\xFF\xFE", 2) == 0 || strncmp(bytes, "\xFE\xFF", 2) == 0
+                       ? "UTF-16"
+                       : "UTF-8";
+    bool whole = false;
+    char *text = bytes ? to_utf8(bytes, length, encoding, &whole, error) : NULL;
+    gr_free(bytes);
+    size_t line = text ? tidy(text, length, &whole) : 0;
+    if (whole)
         return text;
+    if (text)
+        gr_fail(error, GR_FORMAT, "line %zu is not %.40s text; %s", line, encoding, advice);
     gr_free(text);
     gr_error_prefix(error, "%s", path);
     return NULL;
 }
 
-char *gr_read_text(const char *path, size_t *length, gr_error *error) {
-    return read_up_to(path, longest_text, length, error);
+char *gr_read_text(const char *path, const char *encoding, size_t *length, gr_error *error) {
+    return read_up_to(path, encoding, "name its encoding, as in --encoding windows-1252",
+                      longest_text, length, error);
+}
+
+char *gr_read_unicode(const char *path, size_t *length, gr_error *error) {
+    return read_up_to(path, NULL, "save the file as UTF-8", LONGEST_JSON, length, error);
 }
 
 char *gr_read_json_text(const char *path, size_t *length, gr_error *error) {
-    char *text = read_up_to(path, LONGEST_JSON, length, error);
+    char *text = gr_read_unicode(path, length, error);
     if (!text || !gr_json_is_larger(text, *length, GR_MOST_JSON_VALUES))
         return text;
     gr_free(text);

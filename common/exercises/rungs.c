@@ -1,6 +1,7 @@
 // Hands one rung to the harness's checker.
 #include "exercises/rungs.h"
 
+#include "harness/workloads/attention.h"
 #include "harness/workloads/gemm.h"
 #include "harness/workloads/reduce.h"
 
@@ -72,6 +73,19 @@ void gr_exercise_sum(gr_target target, const char *rung) {
     }
 }
 
+void gr_exercise_attention(gr_target target, const char *rung) {
+    static const gr_attention_shape shapes[] = {{1, 1, 8}, {1, 3, 8}, {2, 33, 40}, {1, 131, 16}};
+    int number = find_rung(&target, target.stage->attention_rung, rung);
+    for (size_t i = 0; i < GR_LENGTH(shapes); i++) {
+        gr_error error = {0};
+        gr_given("%d head(s) of %d random queries, keys and values of size %d, on %s",
+                 (int)shapes[i].heads, (int)shapes[i].length, (int)shapes[i].head_size,
+                 target.device.name);
+        if (!gr_check_attention(&target, number, shapes[i], &error))
+            gr_reject("%s", error.message);
+    }
+}
+
 static gr_counts count_case(const gr_case *item) {
     gr_error error = {0};
     gr_counts before = {0}, after = {0};
@@ -96,4 +110,10 @@ gr_counts gr_count_sum(gr_target target, const char *rung) {
                                  .target = target,
                                  .variant = find_rung(&target, target.stage->reduce_rung, rung),
                                  .size = 1 << 16});
+}
+
+gr_counts gr_count_attention(gr_target target, const char *rung) {
+    gr_case item =
+        gr_attention_case(&target, find_rung(&target, target.stage->attention_rung, rung), 256);
+    return count_case(&item);
 }

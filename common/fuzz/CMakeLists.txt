@@ -45,3 +45,7 @@ function(gradus_fuzz_test name)
     gradus_group()
     set_tests_properties(${group}.${target} PROPERTIES TIMEOUT 0)
 endfunction()
+
+# common/base is declared before this folder, so its parsers are fuzzed from here.
+gradus_fuzz_test(cores SOURCES tests/fuzz_cores.c RUNS 500)
+gradus_fuzz_test(options SOURCES tests/fuzz_options.c)

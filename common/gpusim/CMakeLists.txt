@@ -1,11 +1,13 @@
 add_library(gpusim_core STATIC
     fault.c
     checks/access.c
+    checks/cluster.c
     checks/describe.c
     checks/flight.c
     checks/history.c
     checks/memory.c
     checks/order.c
+    checks/proxy.c
     checks/traffic.c
 )
 target_include_directories(gpusim_core PUBLIC . include)
@@ -18,6 +20,7 @@ target_compile_definitions(gpusim_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT
 target_link_libraries(gpusim_per_thread PRIVATE gpusim_core gradus_package::cuda)
 
 add_library(gpusim SHARED
+    driver/cluster.c
     driver/context.c
     driver/copy.c
     driver/device.c

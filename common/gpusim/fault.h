@@ -5,11 +5,24 @@
 
 #include <stdint.h>
 
-enum { SIM_WARP_SIZE = 32 };
+enum {
+    SIM_WARP_SIZE = 32,
+    SIM_MAX_WARPS = 32,  // of a block
+    SIM_MAX_CLUSTER = 8, // blocks: the most that every card with clusters allows
+};
 
 typedef struct sim_dim3 {
     uint32_t x, y, z;
 } sim_dim3;
+
+static inline uint64_t sim_volume(sim_dim3 size) {
+    return (uint64_t)size.x * size.y * size.z;
+}
+
+// The place of a number in a box of that size, where x runs fastest.
+static inline sim_dim3 sim_place_of(uint32_t number, sim_dim3 size) {
+    return (sim_dim3){number % size.x, number / size.x % size.y, number / size.x / size.y};
+}
 
 typedef enum sim_fault_kind {
     SIM_NO_FAULT,

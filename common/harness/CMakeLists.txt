@@ -2,11 +2,11 @@ include(Harness.cmake)
 
 add_library(gradus_harness STATIC
     check.c
-    gpu.c
     json.c
     stage.c
-    workload.c
     workloads/adamw_reference.c
+    workloads/attention.c
+    workloads/attention_reference.c
     workloads/chain.c
     workloads/chain_bounds.c
     workloads/gemm.c
@@ -18,8 +18,12 @@ add_library(gradus_harness STATIC
     workloads/reduce.c
     workloads/transformer.c
     workloads/transformer_parameters.c
+    workloads/workload.c
 )
 target_link_libraries(gradus_harness PUBLIC gradus_base)
+
+add_library(gradus_gpu_harness STATIC gpu/composed.c gpu/gpu_stage.c gpu/job.c gpu/ladder.c)
+target_link_libraries(gradus_gpu_harness PUBLIC gradus_harness gradus_gpu)
 
 # Each program is these objects and a table of stages, which gradus_add_harness_programs adds.
 add_library(gradus_compare OBJECT
@@ -42,15 +46,13 @@ if(GRADUS_TESTS)
             report/statistics.c)
         target_link_libraries(gradus_report PUBLIC gradus_harness gradus_data gradus_package::jansson)
 
-        add_library(gradus_bench OBJECT bench/ceilings.c bench/driver.cpp bench/main.c
-            bench/options.c bench/reference.c bench/stress.c bench/suite.c bench/tables.c bench/timing.c)
+        add_library(gradus_bench OBJECT bench/ceilings.c bench/costs.c bench/crew.c bench/driver.cpp
+            bench/main.c bench/options.c bench/reference.c bench/stress.c bench/suite.c bench/tables.c
+            bench/timing.c)
         set_source_files_properties(bench/ceilings.c PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
         target_compile_features(gradus_bench PRIVATE cxx_std_17)
-        target_link_libraries(gradus_bench PUBLIC gradus_report benchmark::benchmark)
-        find_package(OpenMP QUIET COMPONENTS C)
-        if(GRADUS_OPENMP AND OpenMP_C_FOUND)
-            target_link_libraries(gradus_bench PUBLIC OpenMP::OpenMP_C)
-        endif()
+        find_package(Threads REQUIRED)
+        target_link_libraries(gradus_bench PUBLIC gradus_report benchmark::benchmark Threads::Threads)
         add_executable(gradus-bench)
         target_link_libraries(gradus-bench PRIVATE gradus_bench)
     else()
@@ -60,7 +62,8 @@ if(GRADUS_TESTS)
 endif()
 
 gradus_test(checker SOURCES tests/toy_stage.c LINK gradus_harness)
-gradus_test(gpu SOURCES tests/toy_gpu.c tests/toy_stage.c LINK gradus_harness)
+gradus_test(attention_checker LINK gradus_harness)
+gradus_test(gpu SOURCES tests/toy_gpu.c tests/toy_stage.c LINK gradus_gpu_harness)
 gradus_test(json LINK gradus_harness)
 
 # The programs again, over toy stages whose faults can be switched on.
@@ -68,7 +71,7 @@ gradus_wants_programs()
 foreach(program compare bench)
     if(wanted AND TARGET gradus_${program})
         add_executable(toy_${program} tests/toy_gpu.c tests/toy_stage.c tests/toy_table.c)
-        target_link_libraries(toy_${program} PRIVATE gradus_${program})
+        target_link_libraries(toy_${program} PRIVATE gradus_${program} gradus_gpu_harness)
         set_target_properties(toy_${program} PROPERTIES
             RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
         gradus_command_test(toy_${program} COMMAND "${CMAKE_COMMAND}"

@@ -44,6 +44,9 @@ const char *const gr_counter_names[GR_COUNTERS] = {
     [GR_DIVERGENT_BRANCHES] = "divergent_branches",
     [GR_LAUNCHES] = "launches",
     [GR_BARRIERS] = "barriers",
+    [GR_OPERATIONS] = "operations",
+    [GR_BYTES_MOVED] = "bytes_moved",
+    [GR_PEAK_BYTES] = "peak_bytes",
 };
 
 bool gr_device_is_listed(const char *list, const char *name) {
@@ -53,4 +56,11 @@ bool gr_device_is_listed(const char *list, const char *name) {
             return true;
     }
     return !list;
+}
+
+int gr_append_devices(gr_stage_device *devices, int count, int (*list)(gr_stage_device *)) {
+    gr_stage_device own[GR_MAX_STAGE_DEVICES];
+    for (int i = 0, found = list(own); i < found && count < GR_MAX_STAGE_DEVICES; i++)
+        devices[count++] = own[i];
+    return count;
 }

@@ -21,6 +21,9 @@ typedef enum gr_counter {
     GR_DIVERGENT_BRANCHES, // at which a warp's threads parted
     GR_LAUNCHES,           // of kernels, or dispatches of shaders
     GR_BARRIERS,           // between dispatches
+    GR_OPERATIONS,         // these three are the cost report's, as <gradus/cost.h> defines them
+    GR_BYTES_MOVED,
+    GR_PEAK_BYTES,
     GR_COUNTERS
 } gr_counter;
 
@@ -43,7 +46,14 @@ bool gr_device_is_listed(const char *list, const char *name);
 
 // ---- Jobs: work that is set up once, and then run as often as the clock needs
 
-typedef struct gr_meter gr_meter; // see gpu.h
+// What the benchmarks can ask of a ladder's job on a GPU.
+typedef struct gr_meter gr_meter;
+struct gr_meter {
+    // Queues `runs` runs back to back, and gives the time of them all by the device's clock.
+    bool (*time)(gr_meter *meter, int64_t runs, double *seconds, gr_error *error);
+    // Sends the inputs again and brings the output back, timing each by the host's clock.
+    bool (*time_transfers)(gr_meter *meter, double *upload, double *download, gr_error *error);
+};
 
 typedef struct gr_job gr_job;
 struct gr_job {
@@ -85,19 +95,31 @@ typedef struct gr_gemm_problem {
 
 typedef struct gr_rung_info {
     const char *name;     // its one idea: "packing"
-    bool yardstick;       // what the ladder is measured against, such as another project's GEMM
-    int64_t largest_size; // of m = n = k in the GEMM benchmarks, so slow rungs stay affordable
+    bool is_baseline;     // what the ladder is measured against, such as another project's GEMM
+    int64_t largest_size; // a GEMM's m = n = k or attention's length, so slow rungs stay affordable
     const gr_number_format *inputs; // NULL for f32. It is given only numbers that this holds.
 } gr_rung_info;
 
-// ---- reduce: the sum of an array. This ladder's yardstick copies the array instead, since no
+// ---- reduce: the sum of an array. This ladder's baseline copies the array instead, since no
 // kernel that is bound by memory can move its bytes much faster.
 
 typedef struct gr_reduce_problem {
     int64_t count;
     const float *values;
-    float *output; // one float, or the yardstick's `count`
+    float *output; // one float, or the baseline's `count`
 } gr_reduce_problem;
+
+// ---- attention: softmax(scale · queries · keysᵀ) · values for each head, where query i sees the
+// keys 0 to i. No size is 0, and `scale` is positive. `head_size` is at most 128, and for a rung
+// with half-precision inputs a multiple of 8. Such a rung may round its weights and its output as
+// well.
+
+typedef struct gr_attention_problem {
+    int64_t heads, length, head_size; // the heads of a whole batch
+    float scale;
+    const float *queries, *keys, *values; // heads × length × head_size
+    float *output;                        // the same
+} gr_attention_problem;
 
 // ---- mlp: Linear layers with ReLU between them, trained on the batch's mean cross-entropy
 
@@ -204,6 +226,11 @@ typedef struct gr_stage {
     gr_job *(*start_reduce)(const char *device, int rung, const gr_reduce_problem *problem,
                             gr_error *error);
 
+    // And for the attention ladder.
+    bool (*attention_rung)(const char *device, int index, gr_rung_info *info);
+    gr_job *(*start_attention)(const char *device, int rung, const gr_attention_problem *problem,
+                               gr_error *error);
+
     // The problem and its parameters are copied.
     gr_trainer *(*start_mlp)(const char *device, const gr_mlp_problem *problem, gr_error *error);
     bool has_adamw;
@@ -214,6 +241,11 @@ typedef struct gr_stage {
     gr_job *(*start_transformer)(const char *device, const gr_transformer_problem *problem,
                                  gr_error *error);
 
+    // Counts what a warm step in bf16 would ask of an H100, without running it: its launches,
+    // operations, bytes moved and peak bytes.
+    bool (*count_step)(const gr_transformer_shape *shape, uint64_t counts[GR_COUNTERS],
+                       gr_error *error);
+
     const gr_oracle *oracle; // only in the stage that CMake names as the oracle
 } gr_stage;
 
@@ -223,3 +255,7 @@ gr_job *gr_host_gemm_job(gr_host_gemm *multiply, const gr_gemm_problem *problem,
 
 // For a stage that runs on the host alone: a `devices` entry that offers "cpu".
 int gr_host_devices(gr_stage_device *devices);
+
+// For a stage with several kinds of device: adds one kind's to the `count` that are listed, as far
+// as there is room, and returns the new count.
+int gr_append_devices(gr_stage_device *devices, int count, int (*list)(gr_stage_device *));

@@ -29,11 +29,9 @@ endif()
 
 # What a program must add to the static library.
 set(needed -lm -ldl -pthread)
-if(TARGET gradus_03 AND TARGET gradus_package::jansson)
+if(TARGET gradus_03)
     list(PREPEND needed -ljansson)
 endif()
-get_property(openmp GLOBAL PROPERTY GRADUS_OPENMP_LINK_FLAGS)
-list(PREPEND needed ${openmp})
 foreach(flag IN LISTS needed)
     target_link_libraries(gradus_static INTERFACE "$<INSTALL_INTERFACE:${flag}>")
 endforeach()

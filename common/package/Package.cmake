@@ -3,7 +3,7 @@ if(GRADUS_INSTALL)
     include("${CMAKE_CURRENT_LIST_DIR}/Install.cmake")
 endif()
 
-if(GRADUS_TESTS)
+if(GRADUS_TESTS AND TARGET gradus_03) # which they use
     set(tests "${CMAKE_CURRENT_LIST_DIR}/tests")
     get_property(includes GLOBAL PROPERTY GRADUS_PUBLIC_INCLUDES)
     find_program(GRADUS_CXX NAMES "${CMAKE_CXX_COMPILER}" c++)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Hold `gradus train` to PyTorch, and ONNX Runtime and the exported C to `gradus predict`."""
 
+import csv
 import json
 import os
 import shlex
@@ -30,7 +31,8 @@ def check_exports(build: Path, model: Path, data: Path, rows: Table) -> bool:
     compiler = shlex.split(os.environ.get("CC", "cc"))
     subprocess.run([*compiler, "-O2", source, "-o", program, "-lm"], check=True)
     lines = "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist())
-    from_c = subprocess.check_output([program], input=lines, text=True).splitlines()
+    said = subprocess.check_output([program], input=lines, text=True)
+    from_c = [record[0] for record in csv.reader(said.splitlines())]
 
     gradus(build, "export", "--model", model, "--format", "onnx", "--out", graph)
     onnx.checker.check_model(graph, full_check=True)

@@ -35,7 +35,7 @@ def main() -> None:
     build = Path(sys.argv[1])
     folders = (build / "ptx", build / "07-tensor-cores" / "ptx")
     files = sorted(path for folder in folders for path in folder.glob("kernels_mma_*.ptx"))
-    rungs = [path for path in files if "pack" not in path.name]
+    rungs = [path for path in files if not re.search("pack|add_splits", path.name)]
     if not rungs:
         print("skipped: this build has no CUDA kernels of chapter 07")
         sys.exit(77)

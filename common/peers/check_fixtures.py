@@ -27,7 +27,7 @@ def differences(committed: Iterable[str], fresh: Iterable[str], tolerance: float
             yield f"'{head}' is missing, or is not whole, on one side"
             continue
         for index, (got, wanted) in enumerate(zip(ours[head], theirs[head], strict=True)):
-            if not abs(got - wanted) <= tolerance * max(1, abs(wanted)):
+            if got != wanted and not abs(got - wanted) <= tolerance * max(1, abs(wanted)):
                 yield f"'{head}' has {got} at {index}, where PyTorch gives {wanted}"
 
 

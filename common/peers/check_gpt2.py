@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Hold `gradus` to tokenizers, transformers and peft on distilgpt2, a download of 350 MB."""
 
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -96,8 +98,26 @@ class Checker:
         adapted = self.check_score("our adapter in peft", loaded, text, *base, out)
         plain = logprobs(load(self.folder), self.tokenizer.encode(text).ids)
         self.judge("it has learned", sum(adapted) > sum(plain) + 0.1)
+        adapter = shutil.copytree(out, self.scratch / "adapter")
         merged = self.finetune(self.folder, "ours", "--merge", "--resume")
         self.compare("merged as adapted", self.check_folder("merged", merged, text), adapted)
+        self.check_fingerprint(self.folder, adapter, "")
+        self.check_fingerprint(merged, adapter, "merged in already")
+
+    def check_fingerprint(self, folder: Path, adapter: Path, refusal: str) -> None:
+        """The verdict on a model must hold in the coarsest ways to store it."""
+        stored = {"f32": folder, "bf16": self.scratch / "bf16", "Q4_0": self.scratch / "q4_0.gguf"}
+        load(folder).to(torch.bfloat16).save_pretrained(stored["bf16"])
+        shutil.copy(folder / "tokenizer.json", stored["bf16"])
+        write_gguf(folder, stored["Q4_0"], "Q4_0")
+        for name, model in stored.items():
+            words = ["generate", "--model", model, "--adapter", adapter, "--tokens", 0, "--no-fuse"]
+            command = [str(self.build / "bin/gradus"), *map(str, words)]
+            run = subprocess.run(command, capture_output=True, text=True)
+            passed = run.returncode == bool(refusal) and refusal in run.stderr
+            self.judge(
+                f"our adapter on {'the merged' if refusal else 'its'} model in {name}", passed
+            )
 
     def check_gguf_and_training(self, text: str) -> None:
         path = self.scratch / "q8_0.gguf"

@@ -1,21 +1,24 @@
 #!/usr/bin/env python3
-"""Hold the committed GPT fixture to a fresh run of PyTorch."""
+"""Hold the committed fixtures of the GPT and of attention to a fresh run of PyTorch."""
 
 import sys
 
 import torch
 
+import make_attention_fixture
+import make_gpt_fixture
 from check_fixtures import differences
 from make_fixtures import ROOT
-from make_gpt_fixture import PATH, lines
 
 
 def main() -> None:
-    committed = (ROOT / PATH).read_text().splitlines()
-    faults = list(differences(committed, lines(), 2 * torch.finfo(torch.float32).eps))
-    if faults:
-        sys.exit("\n".join([*faults, "If it was changed, run common/peers/make_gpt_fixture.py."]))
-    print(f"{PATH} agrees with PyTorch {torch.__version__}")
+    for maker in (make_gpt_fixture, make_attention_fixture):
+        committed = (ROOT / maker.PATH).read_text().splitlines()
+        faults = list(differences(committed, maker.lines(), 2 * torch.finfo(torch.float32).eps))
+        if faults:
+            advice = f"If it was changed, run common/peers/{maker.__name__}.py."
+            sys.exit("\n".join([*faults, advice]))
+        print(f"{maker.PATH} agrees with PyTorch {torch.__version__}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,10 @@
 // The kernels that check_cute.py runs on gpusim. CuTe lays out their shared memory, builds the
 // wgmma descriptors and deals out the fragments. Each computes C = A·Bᵀ, with all three 64 × 64.
+
+// CuTe includes <mutex>, which would call two functions that only _GNU_SOURCE declares.
+#undef _GLIBCXX_USE_PTHREAD_COND_CLOCKWAIT
+#undef _GLIBCXX_USE_PTHREAD_MUTEX_CLOCKLOCK
+
 #include <cute/tensor.hpp>
 
 using namespace cute;
@@ -19,6 +24,7 @@ __device__ void multiply_from_shared(const half_t *a, const half_t *b, float *c)
         left(i) = matrix(a)(i);
         right(i) = matrix(b)(i);
     }
+    tma_store_fence(); // a fence.proxy.async, which wgmma needs as TMA does
     __syncthreads();
 
     auto mma = make_tiled_mma(SM90_64x64x16_F32F16F16_SS<major, major>{});

@@ -97,9 +97,9 @@ def add_adapter(model: Model, folder: Path, *, rslora: bool) -> Model:
     return adapted
 
 
-def write_gguf(folder: Path, path: Path) -> Model:
-    """Write the model in Q8_0 as llama.cpp lays it out, and return it with that expanded."""
-    model, kind = load(folder), gguf.GGMLQuantizationType.Q8_0
+def write_gguf(folder: Path, path: Path, quantization: str = "Q8_0") -> Model:
+    """Write the model quantized as llama.cpp lays it out, and return it with that expanded."""
+    model, kind = load(folder), gguf.GGMLQuantizationType[quantization]
     writer = gguf.GGUFWriter(path, "gpt2")
     writer.add_context_length(model.config.n_positions)
     writer.add_embedding_length(model.config.n_embd)

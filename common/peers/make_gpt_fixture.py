@@ -135,10 +135,13 @@ def arrays() -> Arrays:
     yield "scheduled.losses", train(create(), batches, scheduled=True)
 
 
+def line_of(name: str, array: Tensor) -> str:
+    values = (f"{value:.9g}" for value in array.float().flatten().tolist())
+    return " ".join([name, *map(str, array.shape), ":", *values])
+
+
 def lines() -> Iterator[str]:
-    for name, array in arrays():
-        values = (f"{value:.9g}" for value in array.float().flatten().tolist())
-        yield " ".join([name, *map(str, array.shape), ":", *values])
+    return (line_of(name, array) for name, array in arrays())
 
 
 def main() -> None:

@@ -106,14 +106,14 @@ def compare(name: str, programs: Path, rounds: int) -> None:
 
 
 def time_starts(programs: Path, rounds: int) -> None:
-    """From opening the device to the end of the third step of 784-256-10."""
+    """From opening the device to the end of the third step of 784-256-10, compiled at once."""
     times: dict[str, list[float]] = {"eager": [], "cold cache": [], "warm cache": []}
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as cache:
             for kind, seconds in times.items():
                 device = "cpu" if kind == "eager" else "fused:cpu"
                 command = [str(programs / "08-steps"), "fashion", device]
-                text = run_contender(command, 2, XDG_CACHE_HOME=cache)
+                text = run_contender(command, 2, XDG_CACHE_HOME=cache, GRADUS_FUSE="always")
                 seconds.append(read_seconds(text, "start"))
     for kind, seconds in times.items():
         print(f"start, {kind}: {1e3 * min(seconds):.0f} to {1e3 * max(seconds):.0f} ms")

@@ -26,7 +26,8 @@ sys.exit(cuda.cuModuleLoad(ctypes.byref(handle), sys.argv[2].encode()))"""
 
 def write_table(path: Path, rows: int, columns: int) -> None:
     header = ",".join(f"column {i}" for i in range(columns + 1))
-    path.write_text(header + "".join(f"\n{'1.25,' * columns}{row % 2}" for row in range(rows)))
+    lines = (f"\n{f'{row % 7}.25,' * columns}{row % 2}" for row in range(rows))
+    path.write_text(header + "".join(lines))
 
 
 def write_idx(folder: Path, count: int) -> None:

@@ -52,3 +52,17 @@ build() {
         cmake --build "$build_dir" --parallel "$(job_count)" --target "$1" ||
         fail "could not build $1"
 }
+
+count_tests() {
+    ctest --test-dir "$build_dir" --show-only "$@" | sed -n 's/^Total Tests: //p'
+}
+
+# run_tests <which are left out> [<ctest's option that chooses>...]
+run_tests() {
+    local all chosen status=0
+    all=$(count_tests) chosen=$(count_tests "${@:2}")
+    ctest --test-dir "$build_dir" "${@:2}" \
+        --parallel "$(job_count)" --output-on-failure --no-tests=error --no-label-summary || status=1
+    [[ $chosen == "$all" ]] || say "left out $((all - chosen)) of $all tests: $1"
+    return "$status"
+}

@@ -6,7 +6,8 @@ BUNDLE_LIMIT_MB=50
 bundled_files() {
     local kind fields word
     {
-        printf '%s\n' "$1"/bin/gradus-{compare,bench} "$1"/lib/libgpusim.so*
+        printf '%s\n' "$1"/bin/{gradus-compare,gradus-bench,08-speed} "$1"/lib/libgpusim.so* \
+            "$2"/common/peers/{time_gpu,twin_gpt}.py
         find "$2"/0[1-9]-*/tests "$2"/common -type f \
             '(' -path '*/tests/fixtures/*' -o -path '*/tests/samples/*' ')'
         while IFS=$'\t' read -r kind _ fields; do
@@ -88,4 +89,8 @@ write_bundle() {
     cp -- "$draft" "$1"
     rm -rf "$build_dir/bundle"
     echo "Wrote $1 ($size MB). On a machine with a GPU, unpack it and run gradus-gpu-check/gpu-check"
+}
+
+is_bundle() {
+    [[ $(tar -t -z <"$1" 2>/dev/null) == gradus-gpu-check/* ]]
 }

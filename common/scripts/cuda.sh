@@ -6,6 +6,8 @@ CUDA_DEFAULT=13.0
 CUDA_WHEELS=('nvidia-cuda-nvcc==13.0.*' 'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*'
     'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cuda-nvrtc==13.0.*')
 CUDA_SIZE='about 200 MB to download and up to 650 MB on disk'
+# Every CUDA 12 and 13 takes this g++, and nvcc prefers one in its own folder to the system's.
+CUDA_HOST_COMPILER=gxx=12
 
 # is_newer <version> <version>, each as 12.4.
 is_newer() {
@@ -27,6 +29,11 @@ nvcc_version() {
     [[ $("$1" --version 2>/dev/null) =~ release\ ([0-9]+\.[0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
+check_nvcc() {
+    local complaint
+    complaint=$(try_nvcc "$nvcc") || nvcc_fault="$nvcc cannot compile a kernel ($complaint)"
+}
+
 # Sets `driver_cuda`; `wanted_cuda`, the version to install, and its `cuda_folder`; `nvcc`, which is
 # empty if there is none; and `nvcc_fault`, which is empty if that one will do. The system's is
 # looked for where Cuda.cmake looks.
@@ -43,10 +50,22 @@ find_nvcc() {
         nvcc_fault="$nvcc is broken or older than CUDA 12" nvcc=''
     elif [[ $driver_cuda ]] && is_newer "$driver_cuda" 11.99 && is_newer "$version" "$driver_cuda"; then
         nvcc_fault="$nvcc is CUDA $version, too new for the driver, which takes up to $driver_cuda"
+    else
+        check_nvcc
     fi
     if [[ $nvcc_fault && -f $cuda_folder/complete && -x $cuda_folder/bin/nvcc ]]; then
         nvcc=$cuda_folder/bin/nvcc nvcc_fault=''
+        check_nvcc
     fi
+}
+
+is_own_nvcc() {
+    [[ $nvcc == "$cuda_folder"/* ]]
+}
+
+# Whether ours would get a g++ by being installed again.
+can_add_host_compiler() {
+    is_own_nvcc && [[ ! -x $cuda_folder/bin/g++ && $(cuda_source) == conda-forge ]]
 }
 
 # Prints where the wanted version can come from, if anywhere.
@@ -59,7 +78,13 @@ cuda_source() {
 }
 
 nvcc_advice() {
-    if [[ $(cuda_source) ]]; then
+    if can_add_host_compiler; then
+        echo "'common/course test 05' gives it a g++ of its own, from conda-forge"
+    elif is_own_nvcc && [[ -x $cuda_folder/bin/g++ ]]; then
+        echo "delete $cuda_folder to have it installed afresh"
+    elif is_own_nvcc; then
+        echo "install a g++ that it takes, or put micromamba or conda on the PATH, which can give it one"
+    elif [[ $(cuda_source) ]]; then
         echo "'common/course test 05' installs CUDA $wanted_cuda's from $(cuda_source) into $cuda_folder"
     else
         echo "install CUDA Toolkit $wanted_cuda, or put micromamba or conda on the PATH, since" \
@@ -68,9 +93,9 @@ nvcc_advice() {
 }
 
 install_nvcc_from_conda() {
-    "$(find_conda)" create --yes --quiet --prefix "$cuda_folder" --override-channels \
+    "$(find_conda)" create --yes --prefix "$cuda_folder" --override-channels \
         --channel conda-forge "cuda-version>=${wanted_cuda%.*},<=$wanted_cuda" \
-        cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cccl cuda-nvrtc
+        cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cccl cuda-nvrtc "$@"
 }
 
 # The wheels share one folder, which is laid out as a toolkit is. Python is not needed afterwards.
@@ -83,6 +108,7 @@ install_nvcc_from_pypi() {
         mv "$staging/wheels/nvidia/cu${wanted_cuda%.*}" "$cuda_folder" && rm -rf "$staging"
 }
 
+# install_nvcc [<conda package>...]
 install_nvcc() {
     local installer=install_nvcc_from_conda
     if [[ $(cuda_source) == PyPI ]]; then
@@ -90,11 +116,14 @@ install_nvcc() {
         ensure_packages venv
     fi
     say "installing NVIDIA's compiler for CUDA $wanted_cuda from $(cuda_source) into $cuda_folder:" \
-        "$CUDA_SIZE, under NVIDIA's licence"
-    mkdir -p "$cache_dir" || return 1
+        "$CUDA_SIZE, under NVIDIA's licence${1:+; and $*, which takes 850 MB more}"
+    mkdir -p "$cache_dir" || return 0
     rm -rf "$cuda_folder" # what an interrupted attempt left
-    "$installer" </dev/null &>"$cuda_folder.log" && nvcc_version "$cuda_folder/bin/nvcc" >/dev/null &&
+    if "$installer" "$@" </dev/null &>"$cuda_folder.log" && nvcc_version "$cuda_folder/bin/nvcc" >/dev/null; then
         : >"$cuda_folder/complete"
+    else
+        say "could not install nvcc; the reason is in $cuda_folder.log"
+    fi
 }
 
 # Sets `own_nvcc` if CMake is to use ours. With no nvcc at all, CMake skips the chapter.
@@ -102,14 +131,16 @@ ensure_nvcc() {
     own_nvcc=''
     covers_chapter "$CUDA_CHAPTERS" || return 0
     find_nvcc
-    if [[ $nvcc_fault ]]; then
-        if ! $may_install || [[ -z $(cuda_source) ]]; then
-            say "$nvcc_fault; $(nvcc_advice)"
-        else
-            say "$nvcc_fault"
-            install_nvcc || say "could not install nvcc; the reason is in $cuda_folder.log"
-            find_nvcc
-        fi
+    if [[ $nvcc_fault && $(cuda_source) ]] && $may_install && ! is_own_nvcc; then
+        say "$nvcc_fault"
+        install_nvcc
+        find_nvcc
     fi
-    [[ $nvcc != "$cuda_folder"/* ]] || own_nvcc=$nvcc
+    if [[ $nvcc_fault ]] && $may_install && can_add_host_compiler; then
+        say "$nvcc_fault"
+        install_nvcc "$CUDA_HOST_COMPILER"
+        find_nvcc
+    fi
+    [[ -z $nvcc_fault ]] || say "$nvcc_fault; $(nvcc_advice)"
+    ! is_own_nvcc || own_nvcc=$nvcc
 }

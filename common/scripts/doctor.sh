@@ -33,11 +33,13 @@ describe_nvidia_driver() {
     ((cards)) || row absent cuda:0 "nvidia-smi shows no card; gpusim:0 runs the same kernels without one"
 }
 
-# Fails if there is no nvcc.
+# Fails if there is no nvcc that will do.
 describe_cuda() {
     find_nvcc
     if [[ -z $nvcc_fault ]]; then
         row found nvcc "CUDA $(nvcc_version "$nvcc"), $nvcc"
+    elif [[ $nvcc ]]; then
+        row UNUSABLE nvcc "$nvcc_fault; $(nvcc_advice)"
     else
         row MISSING nvcc "$nvcc_fault; $(nvcc_advice)"
     fi
@@ -80,9 +82,9 @@ describe_vulkan() {
     fi
 }
 
-# Fails if nothing could be built or, under --strict, if anything that it installs is missing.
+# Fails if nothing could be built or, under --strict, if anything that it installs is missing or unusable.
 course_doctor() {
-    local use package probe purpose state missing=() status=0
+    local use package probe purpose state complaint missing=() status=0
     describe_machine
     echo
     while read -r use package probe purpose; do
@@ -90,9 +92,11 @@ course_doctor() {
         if ! is_present "$package" "$probe"; then
             state=MISSING
             missing+=("$package")
-            if [[ $use == essential ]] || $strict; then
-                status=1
-            fi
+        elif ! complaint=$(try_probe "$probe"); then
+            state=UNUSABLE purpose+=", but it cannot compile ($complaint)"
+        fi
+        if [[ $state != found ]] && { [[ $use == essential ]] || $strict; }; then
+            status=1
         fi
         row "$state" "$package" "$purpose"
     done < <(package_rows essential build bench test)

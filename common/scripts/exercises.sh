@@ -48,7 +48,7 @@ blank_body() {
     local code=${entry[$1:blank]:-}
     case ${entry[$1:file]} in
     *.c) code=${code:-'__builtin_trap(); // replace this line'} ;;
-    *.cu) code=${code:-'__trap(); // replace this line'} ;;
+    *.cu | *.cuh) code=${code:-'__trap(); // replace this line'} ;;
     esac
     {
         echo "// Exercise: $1"

@@ -38,7 +38,7 @@ print_summary() {
     local step line name model driver note=''
     for step in "${!names[@]}"; do
         recall "$step"
-        if [[ $status == failed || ($status == passed && ${kinds[step]} == stress) ]]; then
+        if [[ $status == failed || ($status == passed && ${kinds[step]} =~ ^(speed|stress)$) ]]; then
             printf '==== %s %s\n%s\n\n' "${names[step]}" "$status" "$(show_output "$step")"
         fi
     done

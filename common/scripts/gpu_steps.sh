@@ -3,6 +3,7 @@
 
 # In seconds: how long one step may take, and by when all of a kind must have ended.
 TEST_SECONDS=150 COMPARE_SECONDS=45 BENCH_SECONDS=300 TESTS_END=270 CHECK_END=465
+GPT2_SECONDS=240 PYTORCH_SECONDS=480
 # An emulated device is as slow as the processor, so there the limit only ends a hang.
 EMULATED_SECONDS=900
 
@@ -51,6 +52,8 @@ run_step() {
     output=$(read_output "$step")
     if ((code == 0)); then
         record "$step" passed "$took" ''
+    elif ((code == 77)) && [[ ${kinds[step]} == speed ]]; then # a peer that is not installed
+        record "$step" skipped "$took" "${output##*$'\n'}"
     elif ((code == 77)); then
         record "$step" avoidable "$took" "${output##*$'\n'}"
     elif ((code == 124 || (code == 137 && took >= limit))); then
@@ -79,7 +82,7 @@ run_steps() {
     $emulated || ((others < 3)) || others=3
     # Plain tests go first, so that a slow sanitizer cannot use up their time.
     for company in test/alone test/shared sanitizer/shared compare/alone benchmark/alone \
-        stress/alone; do
+        speed/alone stress/alone; do
         for step in "${!names[@]}"; do
             kind=${kinds[step]}
             [[ $kind =~ $1 && $kind/${companies[step]} == "$company" ]] || continue

@@ -113,13 +113,15 @@ grade() {
     # Both long builds belong to the first check, so that the first right answer is not kept waiting.
     [[ -z ${entry[:timed]:-} || -n $build_fault || -d $stage/timed ]] || build_checks timed || true
     for name in "${chosen[@]}"; do
-        needed=${entry[$name:needs]:-} message=$build_fault verdict[$name]=failed
+        message=$build_fault verdict[$name]=failed
         if [[ -z $build_fault ]] && run_check check "$name"; then
             verdict[$name]=passed
         elif ! is_started "$name" "$copy"; then
             verdict[$name]='not started' message=$build_fault
-        elif [[ -n $needed && -z $build_fault ]] && ! is_started "$needed" "$copy"; then
-            message="it needs the exercise $needed, which is not started"
+        elif [[ -z $build_fault ]]; then
+            for needed in ${entry[$name:needs]:-}; do
+                is_started "$needed" "$copy" || message="it needs the exercise $needed, which is not started"
+            done
         fi
         reason[$name]=$message
     done

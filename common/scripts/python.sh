@@ -33,7 +33,7 @@ conda_install() {
     fi
     mapfile -t entries < <(list_entries "$2")
     say "installing from conda-forge into $1 (about 2 GiB in all): ${entries[*]}"
-    logged "$1.log" "$(find_conda)" "$verb" --yes --quiet --prefix "$1" \
+    logged "$1.log" "$(find_conda)" "$verb" --yes --prefix "$1" \
         --override-channels --channel conda-forge "${entries[@]}" && mark_installed "$1" "$2"
 }
 

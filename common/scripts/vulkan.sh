@@ -22,7 +22,7 @@ install_newer_lavapipe() {
         "$LAVAPIPE_SIZE"
     mkdir -p "$cache_dir" || return 1
     rm -rf "$lavapipe_folder" # an older set, or what an interrupted attempt left
-    "$(find_conda)" create --yes --quiet --prefix "$lavapipe_folder" --override-channels \
+    "$(find_conda)" create --yes --prefix "$lavapipe_folder" --override-channels \
         --channel conda-forge "${entries[@]}" </dev/null &>"$lavapipe_folder.log" &&
         mark_installed "$lavapipe_folder" "$lavapipe_list"
 }
@@ -78,7 +78,7 @@ prefers_newer_lavapipe() {
 choose_vulkan_driver() {
     local drivers=("$lavapipe_folder"/share/vulkan/icd.d/lvp_icd*.json) links=$build_dir/lavapipe
     covers_chapter "$VULKAN_CHAPTERS" && prefers_newer_lavapipe || return 0
-    # Not the whole of its lib/, whose OpenMP would replace the system's in the CPU's timings.
+    # Not the whole of its lib/, whose other libraries would replace the system's.
     mkdir -p "$links"
     ln -s -f "$lavapipe_folder"/lib/lib{vulkan.so.1,stdc++.so.6,gcc_s.so.1} "$links"
     ln -s -f "$lavapipe_folder/lib/libVkLayer_khronos_validation.so" "$links"

@@ -55,7 +55,8 @@ GR_API gr_value gr_value_cross_entropy(gr_tape *tape, const gr_value *logits, si
 
 // ---- Gradient descent
 
-// Moves each parameter by −learning_rate × its gradient, or none of them if the tape has failed or
-// one is not a leaf of it. The gradients stay until gr_tape_zero_grads.
+// Moves each parameter by −learning_rate × its gradient, or none of them if the tape has failed, if
+// one is not a leaf of it, or if a gradient is infinite or NaN. The gradients stay until
+// gr_tape_zero_grads.
 GR_API gr_status gr_value_sgd(gr_tape *tape, const gr_value *parameters, size_t count,
                               double learning_rate);

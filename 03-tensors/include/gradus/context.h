@@ -2,7 +2,8 @@
 //
 // Failures stick: the call that fails returns NULL or a status, every later call passes the failure
 // on, and the caller checks once. Nothing here prints, exits or aborts. One thread uses a context
-// at a time; two contexts are independent.
+// at a time; two contexts are independent. If a thread calls while another is inside, the context
+// fails for good, and only gr_close is left to do.
 #pragma once
 
 #include <gradus/api.h>
@@ -37,7 +38,14 @@ GR_API void gr_clear_error(gr_context *context);
 GR_API void gr_seed(gr_context *context, uint64_t seed);
 
 // From now on, matrix products round their f32 inputs to `precision`, and so does the backward pass
-// of those products. Sums, results and parameters stay f32. A context starts at GR_PRECISION_F32.
+// of those products. A context starts at GR_PRECISION_F32.
+//
+// Under GR_PRECISION_BF16 and GR_PRECISION_F16, activations are also stored in that format, and so
+// are their gradients: the results of products, attention and gr_normalize, and what ReLU, GELU,
+// dropout and indexing make of those. In f16, one beyond 65504 is infinite. Such a tensor is GR_F32
+// in every other way: it is read, saved and combined as one, and writing to it or lending it out
+// first moves it to f32 storage. Parameters, their gradients, sums, losses and all other results
+// stay in f32. A parameter that a product reads also keeps a copy in the short format.
 GR_API gr_status gr_set_precision(gr_context *context, gr_precision precision);
 
 // How the device's matrix units multiply at the present precision, such as "coopmat-shared". NULL

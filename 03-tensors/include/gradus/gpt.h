@@ -21,7 +21,7 @@ GR_API gr_tensor *gr_gpt_forward(const gr_gpt *gpt, gr_tensor *tokens);
 // It starts at 0.
 GR_API gr_status gr_gpt_set_dropout(gr_gpt *gpt, double rate);
 
-// ---- Decoding, which has no dropout and no gradient
+// ---- Decoding, which has no dropout and no gradient, and keeps its logits in f32 at any precision
 
 // One cache for all the blocks, for `batch` sequences of up to `capacity` tokens.
 GR_API gr_cache *gr_gpt_cache(const gr_gpt *gpt, int64_t batch, int64_t capacity);

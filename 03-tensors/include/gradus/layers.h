@@ -28,7 +28,7 @@ GR_API gr_tensor *gr_layer_norm_forward(const gr_layer_norm *layer, gr_tensor *x
 // continues what the cache holds and is added to it, and the result has no gradient.
 
 // The keys and values that one attention layer has computed so far. It takes all its memory when it
-// is made, and the module owns it.
+// is made, and the module owns it. A replay of a call adds to the cache as the call would.
 typedef struct gr_cache gr_cache;
 GR_API gr_cache *gr_cache_create(gr_module *module, int64_t batch, int64_t capacity, int64_t width,
                                  int heads);
@@ -57,5 +57,5 @@ GR_API gr_tensor *gr_block_forward(const gr_block *layer, gr_tensor *x, double d
 // zero. A module's first adapter freezes everything else in it.
 GR_API gr_status gr_lora_attach(gr_module *module, const char *target, int64_t rank, double alpha);
 
-// Folds every adapter into its layer's weight, frees its two parameters and thaws the module.
+// Merges every adapter into its layer's weight, frees its two parameters and thaws the module.
 GR_API gr_status gr_lora_merge(gr_module *module);

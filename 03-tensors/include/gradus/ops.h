@@ -105,3 +105,29 @@ GR_API gr_tensor *gr_matmul(gr_tensor *a, gr_tensor *b);
 
 // x · weightᵀ + bias, for x [..., in], weight [out, in] and bias [out]. `bias` may be NULL.
 GR_API gr_tensor *gr_affine(gr_tensor *x, gr_tensor *weight, gr_tensor *bias);
+
+// ---- Attention
+
+// Which keys query number i may see. `false` and `true` are the first two.
+typedef enum gr_causal {
+    GR_CAUSAL_OFF,        // all
+    GR_CAUSAL_UPPER_LEFT, // 0 to i
+    GR_CAUSAL_LOWER_RIGHT // the queries are a sample's last positions: 0 to i + length − queries
+} gr_causal;
+
+// softmax(scale · query · keyᵀ + mask) · value, for query [batch, heads, queries, size], key
+// [batch, key heads, keys, size] and value [batch, key heads, keys, value size]. The result is
+// [batch, heads, queries, value size]. Neighbouring heads share a key head, if there are fewer.
+//
+// `mask` is NULL, or broadcasts to [batch, heads, queries, keys]. A u8 hides a key where it is 0,
+// and a real is added to the score, so that −∞ hides. A `scale` of 0 stands for 1 / √size.
+// `lengths` is NULL, or integers [batch] that are clamped to [0, keys]: the keys and values past a
+// sample's length are hidden, and may hold anything. A query that sees no key gives zeros.
+//
+// No array of all the weights is made, unless `dropout` is above 0 or the mask wants a gradient.
+// Under gr_set_precision to bf16 or f16, the operands and the result are rounded as a product's
+// are.
+GR_API gr_tensor *gr_scaled_dot_product_attention(gr_tensor *query, gr_tensor *key,
+                                                  gr_tensor *value, gr_tensor *mask, double dropout,
+                                                  gr_causal is_causal, double scale,
+                                                  gr_tensor *lengths);

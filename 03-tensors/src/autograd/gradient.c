@@ -12,10 +12,11 @@ static void set_gradient(gr_node *node, gr_tensor *grad) {
 }
 
 // An inner node may hold a gradient that it shares: a + b hands the same tensor to both inputs.
+// Nor is a narrow one added to: each term would be rounded away in a long sum.
 static bool owns_gradient(const gr_node *node) {
     const gr_tensor *grad = node->grad;
     return grad && (node->leaf || (grad->references == 1 && grad->storage->references == 1 &&
-                                   gr_is_dense(&grad->view)));
+                                   gr_is_dense(&grad->view) && !gr_is_narrow(grad)));
 }
 
 // Memory for the gradient that may be written. It holds the sum so far, if there is one.
@@ -48,12 +49,22 @@ void gr_accumulate_product(gr_node *node, gr_tensor *a, gr_tensor *b, gr_precisi
     gr_shape shape;
     if (!node || !gr_product_shape(a, b, &shape))
         return;
-    if (gr_same_shape(&shape, &node->shape)) {
+    if (!gr_same_shape(&shape, &node->shape)) {
+        gr_accumulate(node, gr_product(a, b, precision));
+    } else if (node->stored != node->dtype && !node->has_grad) {
+        set_gradient(node,
+                     gr_product_into(gr_empty_stored(a, node->stored, shape), a, b, 0, precision));
+    } else {
         double beta = node->has_grad ? 1 : 0;
         gr_product_into(writable_gradient(node), a, b, beta, precision);
-    } else {
-        gr_accumulate(node, gr_product(a, b, precision));
     }
+}
+
+gr_tensor *gr_finish_gradient(gr_node *node) {
+    if (node->stored == node->dtype)
+        return gr_widen(node->grad);
+    set_gradient(node, gr_stored_as(node->grad, node->stored));
+    return node->grad;
 }
 
 gr_tensor *gr_gradient_to_add_to(gr_node *node) {
@@ -79,6 +90,9 @@ gr_tensor *gr_grad(gr_tensor *tensor) {
 }
 
 void gr_zero_grad(gr_tensor *tensor) {
-    if (tensor && tensor->node)
+    if (!tensor || !gr_claim(tensor->context))
+        return;
+    if (tensor->node)
         tensor->node->has_grad = tensor->node->may_overflow = false;
+    gr_unclaim(tensor->context);
 }

@@ -3,16 +3,12 @@
 
 #include <gradus/autograd.h>
 
-bool gr_context_create_tape(gr_context *context) {
-    context->recording = true;
-    context->nodes.record_size = sizeof(gr_node);
-    return gr_slab_grow(&context->nodes);
-}
-
 bool gr_record_gradients(gr_context *context, bool record) {
-    bool before = context && context->recording;
-    if (context)
-        context->recording = record;
+    if (!gr_claim(context))
+        return false;
+    bool before = context->recording;
+    context->recording = record;
+    gr_unclaim(context);
     return before;
 }
 
@@ -23,6 +19,7 @@ static gr_node *attach_node(gr_tensor *tensor) {
     *node = (gr_node){.context = tensor->context,
                       .references = 1,
                       .dtype = tensor->view.dtype,
+                      .stored = gr_stored_type(tensor),
                       .shape = tensor->view.shape};
     return tensor->node = node;
 }
@@ -33,14 +30,17 @@ gr_tensor *gr_require_grad(gr_tensor *tensor) {
         return NULL;
     if (tensor->node && !tensor->node->leaf)
         gr_refuse(call.context, "it is the result of %s; use gr_detach first", tensor->node->name);
-    gr_node *node = tensor->node ? NULL : attach_node(tensor);
+    call.context->nodes.record_size = sizeof(gr_node); // every tape starts at a leaf
+    call.context->release_node = gr_node_release;
+    gr_node *node = !tensor->node && gr_widen_storage(tensor->storage) ? attach_node(tensor) : NULL;
     if (node)
-        node->leaf = true;
+        node->leaf = tensor->storage->is_weight = true;
     return gr_leave_status(&call) == GR_OK ? tensor : NULL;
 }
 
 gr_tensor *gr_detach(gr_tensor *tensor) {
-    return gr_alias(tensor);
+    gr_call call = GR_CALL(tensor);
+    return gr_enter(&call) ? gr_leave(&call, gr_alias(tensor)) : NULL;
 }
 
 gr_tensor *gr_saved_for(const gr_tensor *input, gr_tensor *tensor) {
@@ -54,6 +54,7 @@ gr_tensor *gr_saved(const gr_node *node, int slot) {
 static void append_to_tape(gr_node *node, const gr_call *call, const gr_derivative *derivative) {
     gr_context *context = call->context;
     node->name = call->name;
+    node->input_count = call->count;
     node->derivative = *derivative;
     node->uses_f16 = context->precision == GR_PRECISION_F16;
     for (int i = 0; i < call->count; i++) {
@@ -65,6 +66,8 @@ static void append_to_tape(gr_node *node, const gr_call *call, const gr_derivati
     }
     // An alias has no node. Saving the result itself would make the two keep each other alive.
     for (int i = 0; i < GR_MAX_SAVED; i++) {
+        if (!derivative->saved[i])
+            continue;
         gr_tensor *saved = node->derivative.saved[i] = gr_keep(gr_alias(derivative->saved[i]));
         node->saved_versions[i] = saved ? saved->storage->version : 0;
     }
@@ -88,9 +91,16 @@ gr_tensor *gr_record(gr_call *call, gr_tensor *result, gr_derivative derivative)
     return gr_record_as_is(call, gr_convert(result, call->inputs[0]->view.dtype), derivative);
 }
 
+gr_tensor *gr_record_stored(gr_call *call, gr_tensor *result, gr_dtype stored,
+                            gr_derivative derivative) {
+    result = gr_convert(result, call->inputs[0]->view.dtype);
+    return gr_record_as_is(call, gr_stored_as(result, stored), derivative);
+}
+
 static void drop_saved(gr_node *node) {
     for (int i = 0; i < GR_MAX_SAVED; i++)
-        gr_release(node->derivative.saved[i]);
+        if (node->derivative.saved[i])
+            gr_release(node->derivative.saved[i]);
     node->derivative = (gr_derivative){0};
 }
 
@@ -115,7 +125,7 @@ void gr_node_release(gr_context *context, gr_node *node) {
     while (dead) {
         node = dead;
         dead = node->later;
-        for (int i = 0; i < GR_MAX_INPUTS; i++)
+        for (int i = 0; i < node->input_count; i++)
             unreference(context, node->inputs[i], &dead);
         drop_saved(node);
         gr_release(node->grad);
@@ -141,7 +151,7 @@ static bool check_saved(const gr_node *node) {
 static void step_back(gr_node *node, bool keep) {
     if (gr_ok(node->context) && check_saved(node)) {
         gr_scope scope = gr_scope_begin(node->context);
-        node->derivative.backward(node, gr_widen(node->grad));
+        node->derivative.backward(node, gr_finish_gradient(node));
         gr_scope_end(scope);
         if (!keep)
             drop_saved(node);

@@ -8,10 +8,11 @@
 #include "tensor/call.h"
 #include "tensor/compute.h"
 
-// Adds to the gradient of each input, given `grad`, the gradient of the result in at least f32.
+// Adds to the gradient of each input, given `grad`, the gradient of the result. Its type is at
+// least f32, and it is narrow if the result was.
 typedef void gr_backward_step(const gr_node *node, gr_tensor *grad);
 
-enum { GR_MAX_SAVED = 3 };
+enum { GR_MAX_SAVED = 8 };
 
 // What an operation leaves behind for backward.
 typedef struct gr_derivative {
@@ -26,6 +27,10 @@ typedef struct gr_derivative {
             int axis;
             int64_t start, step;
         } slice;
+        struct {
+            double scale;
+            int causality;
+        } attention;
     };
 } gr_derivative;
 
@@ -34,7 +39,7 @@ struct gr_node {
     gr_node *earlier, *later;
     int64_t references;
 
-    gr_dtype dtype;
+    gr_dtype dtype, stored; // of its tensor
     gr_shape shape;
     gr_tensor *grad;
     bool has_grad; // a leaf's `grad` stays allocated from step to step, even while this is false
@@ -43,8 +48,9 @@ struct gr_node {
     bool may_overflow; // a scaled pass has added to `grad`
 
     bool leaf; // made by gr_require_grad: not on the tape, and with none of what follows
+    int input_count;
     const char *name;
-    gr_node *inputs[GR_MAX_INPUTS]; // NULL where no gradient is wanted
+    gr_node *inputs[GR_COMPOUND_INPUTS]; // NULL where no gradient is wanted
     gr_derivative derivative;
     uint64_t saved_versions[GR_MAX_SAVED];
 };
@@ -55,21 +61,28 @@ struct gr_node {
 // given the type of the first input, which undoes gr_widen.
 gr_tensor *gr_record(gr_call *call, gr_tensor *result, gr_derivative derivative);
 
+// The same for an activation, which is stored as `stored` if it is f32.
+gr_tensor *gr_record_stored(gr_call *call, gr_tensor *result, gr_dtype stored,
+                            gr_derivative derivative);
+
 // The same for a result that keeps its own type.
 gr_tensor *gr_record_as_is(gr_call *call, gr_tensor *result, gr_derivative derivative);
 
 // `tensor`, if `input` wants a gradient. Saving only what backward will read saves memory.
 gr_tensor *gr_saved_for(const gr_tensor *input, gr_tensor *tensor);
 
-// What the node saved in `slot`, widened as the gradient is.
+// What the node saved in `slot`, widened.
 gr_tensor *gr_saved(const gr_node *node, int slot);
 
-// ---- scaled.c
+// Drops one reference to the node, which may be NULL, and frees all that only it kept alive.
+void gr_node_release(gr_context *context, gr_node *node);
 
-// gr_backward of loss · scale, for a power of two. The leaves' gradients are scaled only meanwhile.
-void gr_backward_scaled(gr_tensor *loss, gr_tensor *scale);
+// ---- gradient.c
 
-// ---- gradient.c. Each does nothing if `node` is NULL.
+// Once all its terms have come: the gradient as the node's gr_backward_step takes it.
+gr_tensor *gr_finish_gradient(gr_node *node);
+
+// Each of the others does nothing if `node` is NULL.
 
 // node's gradient += grad, summed over the axes that the forward pass broadcast.
 void gr_accumulate(gr_node *node, gr_tensor *grad);

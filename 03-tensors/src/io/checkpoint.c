@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "io/weights.h"
-#include "nn/optimizer.h"
+#include "optim/optimizer.h"
 #include "tensor/compute.h"
 
 #include <errno.h>
@@ -63,7 +63,7 @@ static state_list list_state(gr_optimizer *optimizer) {
     state_list list = {.context = module->context};
     if (!gr_extend_state(optimizer))
         return list;
-    gr_tensor *key = module->context->random_key, *scalar = optimizer->learning_rate;
+    gr_tensor *key = module->context->random_key, *scalar = optimizer->skipped_steps;
     list_entry(&list, "random_key", "", key, NULL, key);
     list_entry(&list, "loss_scale", "", scalar, &optimizer->loss_scale, NULL);
     list_entry(&list, "good_steps", "", scalar, &optimizer->good_steps, NULL);
@@ -87,25 +87,27 @@ static void free_list(state_list *list) {
 // ---- Saving
 
 static void save(const gr_optimizer *optimizer, const char *path, int64_t place,
-                 const gr_named_tensor *state, size_t state_count, gr_named_text note) {
+                 const gr_named_tensor *state, size_t state_count, const gr_named_text *notes) {
     char place_text[24];
     snprintf(place_text, sizeof place_text, "%" PRId64, place);
     gr_decimal version = gr_decimal_of(VERSION, 17), settings[GR_SETTING_COUNT];
-    gr_named_text metadata[4 + GR_SETTING_COUNT] = {{version_key, version.text},
-                                                    {optimizer_key, optimizer->rule->name},
-                                                    {place_key, place_text}};
+    gr_named_text metadata[3 + GR_SETTING_COUNT + GR_MOST_NOTES] = {
+        {version_key, version.text},
+        {optimizer_key, optimizer->rule->name},
+        {place_key, place_text}};
     size_t count = 3;
     for (int i = 0; i < optimizer->rule->settings; i++) {
         settings[i] = gr_decimal_of(optimizer->settings[i], 17);
         metadata[count++] = (gr_named_text){setting_keys[i], settings[i].text};
     }
-    if (note.name)
-        metadata[count++] = note;
+    for (int i = 0; i < GR_MOST_NOTES; i++)
+        if (notes[i].text)
+            metadata[count++] = notes[i];
     gr_save_weights(optimizer->module, path, state, state_count, metadata, count);
 }
 
 gr_status gr_checkpoint_save_with(gr_optimizer *optimizer, const char *path, int64_t place,
-                                  gr_named_tensor more, gr_named_text note) {
+                                  gr_named_tensor more, const gr_named_text notes[GR_MOST_NOTES]) {
     if (!optimizer)
         return GR_INVALID;
     // Steps held back by a bad index would count in `place`, so that failure must come out first.
@@ -124,10 +126,10 @@ gr_status gr_checkpoint_save_with(gr_optimizer *optimizer, const char *path, int
         if (tensor)
             state[count++] = (gr_named_tensor){entry->name, tensor};
     }
-    if (state && more.name)
+    if (state && more.tensor)
         state[count++] = more;
     if (state)
-        save(optimizer, path, place, state, count, note);
+        save(optimizer, path, place, state, count, notes);
     else
         gr_out_of_memory(call.context);
     gr_free(state);
@@ -137,7 +139,7 @@ gr_status gr_checkpoint_save_with(gr_optimizer *optimizer, const char *path, int
 
 gr_status gr_checkpoint_save(gr_optimizer *optimizer, const char *path, int64_t place) {
     return gr_checkpoint_save_with(optimizer, path, place, (gr_named_tensor){0},
-                                   (gr_named_text){0});
+                                   (gr_named_text[GR_MOST_NOTES]){0});
 }
 
 // ---- Loading
@@ -195,12 +197,16 @@ static bool check_state(const state_list *list, const gr_file *file, const char 
     return gr_ok(list->context);
 }
 
-static void load_state(const state_list *list, gr_file *file) {
+static void load_state(gr_optimizer *optimizer, const state_list *list, gr_file *file) {
     for (size_t i = 0; i < list->count && gr_ok(list->context); i++) {
         const state_entry *entry = &list->entries[i];
         if (!is_stored(file, entry)) {
-            gr_release(*entry->optional);
-            *entry->optional = NULL;
+            if (entry->optional == &optimizer->loss_scale) {
+                gr_release(optimizer->loss_scale);
+                optimizer->loss_scale = NULL;
+            } else {
+                gr_fill(*entry->optional, 0); // in place, since a replay may be using it
+            }
             continue;
         }
         if (entry->optional && !*entry->optional)
@@ -219,7 +225,8 @@ static void load(gr_optimizer *optimizer, gr_file *file, const char *path, int64
     state_list list = list_state(optimizer);
     if (gr_check_weights(module, file, path) && check_state(&list, file, path)) {
         gr_load_weights(module, file);
-        load_state(&list, file);
+        load_state(optimizer, &list, file);
+        gr_flush(module->context);
         gr_module_zero_grad(module); // those belong to the run that is being left
         optimizer->scale_was_used = false;
         for (int i = 0; i < optimizer->rule->settings; i++)

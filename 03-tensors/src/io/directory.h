@@ -93,7 +93,7 @@ bool gr_entry_set_rank(gr_file *file, gr_entry *entry, uint64_t rank);
 // Sets `bytes` from the shape and, if it is known, the encoding.
 bool gr_entry_measure(gr_file *file, gr_entry *entry);
 
-// ---- For the rest of the wing
+// ---- For the rest of the folder
 
 // Indexes the names, and checks that the tensors lie in the file without overlapping.
 bool gr_file_check_directory(gr_file *file);

@@ -1,7 +1,7 @@
 // The ways in which files store numbers, and how each becomes one of the engine's types.
 #pragma once
 
-#include "tensor/element.h"
+#include "backend/element.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read on little-endian hosts");
 

@@ -92,7 +92,7 @@ gr_file *gr_file_open(gr_context *context, const char *path) {
 
 void gr_file_close(gr_file *file) {
     if (file)
-        gr_disown(&file->owned);
+        gr_destroy_in(file->context, &file->owned);
 }
 
 const char *gr_file_format(const gr_file *file) {

@@ -1,5 +1,5 @@
 // The header of a safetensors file, which is JSON. safetensors_json.c reads and writes it with
-// Jansson; in a build without that library, safetensors_missing.c refuses.
+// Jansson.
 #pragma once
 
 #include "io/directory.h"

@@ -1,6 +1,7 @@
 // The linear layer: all of chapter 02's neurons in one layer, as one product.
 #include "base/alloc.h"
 #include "nn/layers.h"
+#include "tensor/compute.h"
 
 #include <gradus/ops.h>
 
@@ -67,4 +68,15 @@ gr_tensor *gr_linear_forward(const gr_linear *layer, gr_tensor *x) {
     gr_tensor *base = gr_affine(x, layer->weight, layer->bias);
     gr_tensor *narrow = gr_scale(gr_affine(x, layer->lora_a, NULL), layer->lora_scale);
     return gr_leave(&call, gr_add(base, gr_affine(narrow, layer->lora_b, NULL)));
+}
+
+gr_tensor *gr_unrounded_affine(gr_tensor *x, gr_tensor *weight) {
+    if (!x)
+        return NULL;
+    gr_shape shape = x->view.shape;
+    int64_t *last = &shape.sizes[shape.rank - 1];
+    gr_tensor *rows = gr_view_reshape(x, GR_SHAPE(gr_count(x) / *last, *last));
+    *last = weight->view.shape.sizes[0];
+    return gr_view_reshape(gr_product(rows, gr_view_transpose(weight), x->context->precision),
+                           shape);
 }

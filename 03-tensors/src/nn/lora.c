@@ -2,7 +2,6 @@
 // This file adds and removes them. gr_linear_forward uses them.
 #include "base/alloc.h"
 #include "nn/layers.h"
-#include "nn/optimizer.h"
 #include "tensor/compute.h"
 
 #include <math.h>
@@ -38,6 +37,12 @@ static bool check_target(const gr_module *module, const char *target) {
     if (!found)
         gr_refuse(module->context, "no linear layer is named \"%s\"", target ? target : "");
     return gr_ok(module->context);
+}
+
+// They keep their moments by the parameters' numbers.
+static void restart_optimizers(gr_module *module) {
+    if (module->restart_optimizers)
+        module->restart_optimizers(module);
 }
 
 static void remove_parameter(gr_module *module, const gr_tensor *tensor) {
@@ -91,7 +96,7 @@ gr_status gr_lora_attach(gr_module *module, const char *target, int64_t rank, do
         if (is_target(layer, target))
             attach(module, layer, rank, alpha);
     }
-    gr_restart_optimizers(module);
+    restart_optimizers(module);
     return gr_leave_status(&call);
 }
 
@@ -118,6 +123,6 @@ gr_status gr_lora_merge(gr_module *module) {
             merge(module, layer);
     }
     gr_module_freeze(module, "", false);
-    gr_restart_optimizers(module); // they keep their moments by the parameters' numbers
+    restart_optimizers(module);
     return gr_leave_status(&call);
 }

@@ -1,6 +1,7 @@
 // The list of named parameters.
 #include "nn/module.h"
 
+#include "autograd/tape.h"
 #include "base/alloc.h"
 #include "tensor/compute.h"
 
@@ -48,7 +49,7 @@ gr_module *gr_module_create(gr_context *context, gr_dtype dtype) {
 
 void gr_module_destroy(gr_module *module) {
     if (module)
-        gr_disown(&module->owned);
+        gr_destroy_in(module->context, &module->owned);
 }
 
 static void free_part(gr_owned *part) {

@@ -1,9 +1,7 @@
 // What a module is made of, for the layers and optimizers that build on one.
 #pragma once
 
-#include "tensor/call.h"
-
-#include <gradus/module.h>
+#include "nn/parts.h"
 
 typedef struct gr_parameter {
     char *name;
@@ -17,16 +15,13 @@ struct gr_module {
     gr_parameter *parameters;
     size_t count, capacity;
     gr_owned *parts; // its layers and optimizers
+    // Makes its optimizers forget every parameter, after which those may be renumbered. NULL until
+    // it has had one.
+    void (*restart_optimizers)(gr_module *module);
 };
-
-// NULL for NULL.
-gr_context *gr_module_context(const gr_module *module);
 
 // NULL, and no failure, if there is no such parameter.
 gr_tensor *gr_module_look_up(const gr_module *module, const char *name);
-
-// Zeroed memory that is freed with the module. The struct in it starts with a gr_owned.
-void *gr_module_part(gr_module *module, size_t size);
 
 // Makes `fresh`, a dense tensor that nothing else uses, the parameter "<layer>.<field>".
 gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *field,

@@ -9,14 +9,20 @@ static void check_inputs(const gr_call *call) {
             gr_refuse(call->context, "operand %d is NULL", i + 1);
         else if (call->inputs[i]->context != call->context)
             gr_refuse(call->context, "operand %d belongs to another context", i + 1);
+        else if (call->inputs[i]->references == 0)
+            gr_refuse(call->context, "operand %d was freed when its scope ended", i + 1);
     }
 }
 
 bool gr_enter(gr_call *call) {
     for (int i = 0; i < call->count && !call->context; i++)
         call->context = call->inputs[i] ? call->inputs[i]->context : NULL;
-    if (!call->context || !gr_ok(call->context))
+    if (!call->context || !gr_claim(call->context))
         return false;
+    if (!gr_ok(call->context)) {
+        gr_unclaim(call->context);
+        return false;
+    }
 
     call->context->call_depth++;
     call->mark = call->context->scoped_count;
@@ -38,7 +44,7 @@ bool gr_enter_real(gr_call *call) {
 
 // "gr_add(f32 [2, 3], f32 [4]): <the cause>"
 static void sign_failure(const gr_call *call) {
-    char operands[GR_MAX_INPUTS * (sizeof(gr_shape_text) + 16)] = "";
+    char operands[GR_COMPOUND_INPUTS * (sizeof(gr_shape_text) + 16)] = "";
     size_t used = 0;
     for (int i = 0; i < call->count; i++) {
         const gr_tensor *input = call->inputs[i];
@@ -64,6 +70,7 @@ gr_tensor *gr_leave(gr_call *call, gr_tensor *result) {
     // Only the outermost call signs: it is the one that the user wrote.
     if (--context->call_depth == 0 && !gr_ok(context))
         sign_failure(call);
+    gr_unclaim(context);
     return result;
 }
 

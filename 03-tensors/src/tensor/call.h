@@ -11,15 +11,15 @@
 
 typedef struct gr_call {
     const char *name;
-    gr_context *context; // taken from the inputs, if there are any
-    gr_tensor *inputs[GR_MAX_INPUTS];
+    gr_context *context;      // taken from the inputs, if there are any
+    gr_tensor *const *inputs; // at most GR_COMPOUND_INPUTS
     int count;
     size_t mark;
 } gr_call;
 
-#define GR_CALL(...)                    \
-    ((gr_call){.name = __func__,        \
-               .inputs = {__VA_ARGS__}, \
+#define GR_CALL(...)                                   \
+    ((gr_call){.name = __func__,                       \
+               .inputs = (gr_tensor *[]){__VA_ARGS__}, \
                .count = (int)(sizeof((gr_tensor *[]){__VA_ARGS__}) / sizeof(gr_tensor *))})
 #define GR_CALL_ON(owner) ((gr_call){.name = __func__, .context = (owner)})
 

@@ -35,8 +35,8 @@ static gr_tensor *run_indexed(gr_instruction_kind kind, gr_tensor *out, gr_tenso
     out->context->index_fault_unread = true;
     return gr_run(out, &(gr_instruction){
                            .kind = kind,
-                           .out = out->view,
-                           .in = {values->view, indices->view},
+                           .out = gr_stored_view(out),
+                           .in = {gr_stored_view(values), indices->view},
                            .inputs = 2,
                            .indexed = {axis, out->context->index_fault->view.buffer, (int32_t)use},
                        });
@@ -46,19 +46,29 @@ gr_tensor *gr_take(gr_tensor *table, int axis, gr_tensor *indices, gr_index_use 
     indices = stretch_indices(table, axis, indices, use);
     if (!indices)
         return NULL;
-    gr_tensor *out = gr_empty(table->context, table->view.dtype, indices->view.shape);
+    gr_tensor *out = gr_empty_stored(table, gr_stored_type(table), indices->view.shape);
     return run_indexed(GR_GATHER, out, table, axis, indices, use);
 }
 
 gr_tensor *gr_scatter_into(gr_tensor *table, int axis, gr_tensor *indices, gr_tensor *terms,
                            gr_index_use use) {
     indices = stretch_indices(table, axis, indices, use);
-    terms = gr_view_broadcast(gr_convert(terms, gr_dtype_of(table)), gr_shape_of(indices));
+    terms = gr_stored_as(gr_convert(terms, gr_dtype_of(table)), gr_stored_type(table));
+    terms = gr_view_broadcast(terms, gr_shape_of(indices));
     return run_indexed(GR_SCATTER_ADD, table, terms, axis, indices, use);
 }
 
-gr_tensor *gr_indices_were_good(gr_context *context, gr_dtype dtype) {
-    gr_tensor *tag = gr_view_reshape(gr_view_slice(context->index_fault, 0, 0, 1, 1), GR_SCALAR);
+// It asks for element 1 of a table of one, so a back end has nothing more to know.
+void gr_fault_if_spoiled(gr_tensor *spoiled) {
+    if (!spoiled)
+        return;
+    gr_tensor *index = gr_empty(spoiled->context, GR_I32, GR_SHAPE(1));
+    gr_map_into(index, GR_MAP_SELECT, spoiled, gr_constant(spoiled, 1), gr_constant(spoiled, 0));
+    run_indexed(GR_GATHER, gr_empty_like(index), index, 0, index, GR_INDEX_OF_SPOILED_GRADIENT);
+}
+
+gr_tensor *gr_no_fault_yet(gr_context *context, gr_dtype dtype) {
+    gr_tensor *tag = gr_view_element(context->index_fault, 0);
     return gr_map_into(gr_empty(context, dtype, GR_SCALAR), GR_MAP_EQUAL, tag, gr_constant(tag, 0));
 }
 
@@ -75,6 +85,11 @@ void gr_report_index_fault(gr_context *context) {
         return;
 
     backend->ops->upload(backend, flag, 0, &(gr_index_fault){0}, sizeof fault, &context->error);
+    if (fault.tag == GR_INDEX_OF_SPOILED_GRADIENT) {
+        gr_fail(&context->error, GR_NOT_FINITE,
+                "gr_optimizer_step: a gradient is infinite or NaN, so the step changed no weight");
+        return;
+    }
     bool clamped = fault.index == INT32_MAX || fault.index == INT32_MIN;
     gr_refuse(context, "%s: %s %d%s is out of range for %d %s", uses[fault.tag].function,
               uses[fault.tag].noun, fault.index, clamped ? " or beyond" : "", fault.size,

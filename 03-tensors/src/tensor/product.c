@@ -24,7 +24,7 @@ bool gr_product_shape(const gr_tensor *a, const gr_tensor *b, gr_shape *shape) {
 
 // The view of `x` with the output's batch axes in front of its own two.
 static bool stretch_batch(const gr_tensor *x, gr_shape shape, gr_view *view) {
-    *view = x->view;
+    *view = gr_stored_view(x);
     for (int back = 1; back <= 2; back++)
         shape.sizes[shape.rank - back] = view->shape.sizes[view->shape.rank - back];
     return gr_stretch_view(x->context, view, &shape);
@@ -38,8 +38,13 @@ gr_tensor *gr_product_into(gr_tensor *out, gr_tensor *a, gr_tensor *b, double be
         return beta == 0 ? gr_fill(out, 0)
                          : gr_map_into(out, GR_MAP_MUL, out, gr_constant(out, beta));
 
+    gr_dtype stored = gr_type_at_precision(a, precision);
+    a = gr_stored_as(a, stored);
+    b = gr_stored_as(b, stored);
+    if (!a || !b)
+        return NULL;
     gr_instruction product = {
-        .kind = GR_MATMUL, .out = out->view, .inputs = 2, .matmul = {1, beta, precision}};
+        .kind = GR_MATMUL, .out = gr_stored_view(out), .inputs = 2, .matmul = {1, beta, precision}};
     if (!stretch_batch(a, out->view.shape, &product.in[0]) ||
         !stretch_batch(b, out->view.shape, &product.in[1]))
         return NULL;

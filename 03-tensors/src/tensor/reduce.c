@@ -1,6 +1,19 @@
 // Issuing reductions.
 #include "tensor/compute.h"
 
+gr_tensor *gr_reduce_into(gr_tensor *out, gr_reduce_op op, gr_tensor *x) {
+    x = gr_stored_as(x, GR_F32); // a sum of narrow terms is not narrow
+    if (!out || gr_count(x) == 0)
+        return gr_fill(out, 0);
+    return gr_run(out, &(gr_instruction){
+                           .kind = GR_REDUCE,
+                           .reduce = op,
+                           .out = gr_stored_view(out),
+                           .in = {gr_stored_view(x)},
+                           .inputs = 1,
+                       });
+}
+
 gr_tensor *gr_reduce(gr_reduce_op op, gr_tensor *x, unsigned axes) {
     if (!x)
         return NULL;
@@ -12,16 +25,7 @@ gr_tensor *gr_reduce(gr_reduce_op op, gr_tensor *x, unsigned axes) {
             return gr_refuse(x->context, "axis %d is empty, so it has no maximum", axis);
         shape.sizes[axis] = 1;
     }
-    gr_tensor *out = gr_empty(x->context, x->view.dtype, shape);
-    if (!out || gr_count(x) == 0)
-        return gr_fill(out, 0);
-    return gr_run(out, &(gr_instruction){
-                           .kind = GR_REDUCE,
-                           .reduce = op,
-                           .out = out->view,
-                           .in = {x->view},
-                           .inputs = 1,
-                       });
+    return gr_reduce_into(gr_empty(x->context, x->view.dtype, shape), op, x);
 }
 
 gr_tensor *gr_sum_to_shape(gr_tensor *x, gr_shape shape) {

@@ -15,7 +15,7 @@ static void push(gr_slab_link **list, void *record) {
     *list = link;
 }
 
-bool gr_slab_grow(gr_slab *slab) {
+static bool add_chunk(gr_slab *slab) {
     char *chunk = gr_alloc_aligned(RECORDS_PER_CHUNK, slab->record_size);
     if (!chunk)
         return false;
@@ -26,7 +26,7 @@ bool gr_slab_grow(gr_slab *slab) {
 }
 
 void *gr_slab_take(gr_slab *slab) {
-    if (!slab->spare && !gr_slab_grow(slab))
+    if (!slab->spare && !add_chunk(slab))
         return NULL;
     gr_slab_link *record = slab->spare;
     slab->spare = record->next;

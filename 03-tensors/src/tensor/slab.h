@@ -11,9 +11,6 @@ typedef struct gr_slab {
     struct gr_slab_link *spare, *chunks;
 } gr_slab;
 
-// Adds a chunk of spare records. Taking does this by itself when none is left.
-bool gr_slab_grow(gr_slab *slab);
-
 // A record with undefined contents, or NULL if memory is short.
 void *gr_slab_take(gr_slab *slab);
 void gr_slab_give(gr_slab *slab, void *record);

@@ -2,35 +2,62 @@
 #include "base/alloc.h"
 #include "tensor/core.h"
 
+static void release(gr_tensor *tensor);
+
 static void destroy_storage(gr_owned *owned) {
     gr_storage *storage = (gr_storage *)owned;
     gr_context *context = storage->context;
     gr_backend *backend = context->backend;
-    gr_owned *share = storage->share;
+    gr_owned *link = storage->external_link;
     // Shared memory may be freed or reused at once, so deferred work must be done with it.
-    if (share && backend->ops->synchronize)
+    if (link && backend->ops->synchronize)
         backend->ops->synchronize(backend, &context->error);
     if (storage->buffer)
         backend->ops->release(backend, storage->buffer);
+    // With references left, the context is closing, and destroys the casts' storage by itself.
+    for (int i = 0; i < GR_HALF_TYPES && storage->references == 0; i++)
+        if (storage->casts[i].values)
+            release(storage->casts[i].values);
     gr_slab_give(&context->storages, storage);
-    if (share)
-        gr_disown(share);
+    if (link)
+        gr_disown(link);
 }
 
-gr_tensor *gr_keep(gr_tensor *tensor) {
-    if (tensor)
-        tensor->references++;
-    return tensor;
-}
-
-void gr_release(gr_tensor *tensor) {
-    if (!tensor || --tensor->references > 0)
+static void release(gr_tensor *tensor) {
+    if (--tensor->references > 0)
         return;
     if (tensor->storage && --tensor->storage->references == 0)
         gr_disown(&tensor->storage->owned);
     if (tensor->node)
-        gr_node_release(tensor->context, tensor->node);
+        tensor->context->release_node(tensor->context, tensor->node);
     gr_slab_give(&tensor->context->tensors, tensor);
+}
+
+// Claims the tensor's context, unless the tensor has been freed.
+static bool claim_alive(const gr_tensor *tensor, const char *function) {
+    if (!tensor || !gr_claim(tensor->context))
+        return false;
+    if (tensor->references > 0)
+        return true;
+    gr_refuse(tensor->context, "%s: the tensor has been freed already", function);
+    gr_unclaim(tensor->context);
+    return false;
+}
+
+gr_tensor *gr_keep(gr_tensor *tensor) {
+    if (!claim_alive(tensor, __func__))
+        return NULL;
+    tensor->references++;
+    gr_unclaim(tensor->context);
+    return tensor;
+}
+
+void gr_release(gr_tensor *tensor) {
+    if (!claim_alive(tensor, __func__))
+        return;
+    gr_context *context = tensor->context;
+    release(tensor);
+    gr_unclaim(context);
 }
 
 // Gives one reference to the current scope.
@@ -39,7 +66,7 @@ static gr_tensor *give_to_scope(gr_tensor *tensor) {
     gr_tensor **scoped = (gr_tensor **)gr_grow((void *)context->scoped, &context->scoped_capacity,
                                                context->scoped_count + 1, sizeof(gr_tensor *));
     if (!scoped) {
-        gr_release(tensor);
+        release(tensor);
         return gr_out_of_memory(context);
     }
     context->scoped = scoped;
@@ -48,18 +75,30 @@ static gr_tensor *give_to_scope(gr_tensor *tensor) {
 }
 
 gr_scope gr_scope_begin(gr_context *context) {
-    return (gr_scope){context, context ? context->scoped_count : 0};
+    if (!gr_claim(context))
+        return (gr_scope){context, 0};
+    gr_scope scope = {context, context->scoped_count};
+    gr_unclaim(context);
+    return scope;
 }
 
-void gr_scope_end(gr_scope scope) {
-    while (scope.context && scope.context->scoped_count > scope.mark)
-        gr_release(scope.context->scoped[--scope.context->scoped_count]);
+static void release_scope(gr_scope scope) {
+    while (scope.context->scoped_count > scope.mark)
+        release(scope.context->scoped[--scope.context->scoped_count]);
 }
 
 gr_tensor *gr_scope_return(gr_scope scope, gr_tensor *result) {
-    gr_keep(result);
-    gr_scope_end(scope);
-    return result ? give_to_scope(result) : NULL;
+    if (!gr_claim(scope.context))
+        return NULL;
+    result = gr_keep(result);
+    release_scope(scope);
+    result = result ? give_to_scope(result) : NULL;
+    gr_unclaim(scope.context);
+    return result;
+}
+
+void gr_scope_end(gr_scope scope) {
+    gr_scope_return(scope, NULL);
 }
 
 static gr_tensor *make_tensor(gr_context *context, gr_storage *storage, const gr_view *view) {
@@ -78,6 +117,12 @@ gr_tensor *gr_alias(const gr_tensor *tensor) {
     return tensor ? make_tensor(tensor->context, tensor->storage, &tensor->view) : NULL;
 }
 
+gr_tensor *gr_whole_storage(gr_storage *storage) {
+    int64_t count = (int64_t)(storage->bytes / gr_element_size(storage->dtype));
+    return make_tensor(storage->context, storage,
+                       &(gr_view){.dtype = GR_F32, .shape = GR_SHAPE(count), .strides = {1}});
+}
+
 gr_tensor *gr_constant(const gr_tensor *like, double value) {
     if (!like)
         return NULL;
@@ -92,7 +137,7 @@ gr_tensor *gr_unbacked(gr_context *context, const gr_view *view) {
     gr_storage *storage = gr_slab_take(&context->storages);
     if (!storage)
         return gr_out_of_memory(context);
-    *storage = (gr_storage){.context = context, .references = 1};
+    *storage = (gr_storage){.context = context, .references = 1, .dtype = view->dtype};
     gr_own(&context->live_storage, &storage->owned, destroy_storage);
     tensor->storage = storage;
     return tensor;

@@ -1,7 +1,7 @@
 // Moving values between the host and a tensor, and writing to a tensor in place.
 #include "tensor/call.h"
 #include "tensor/compute.h"
-#include "tensor/loan.h"
+#include "tensor/external.h"
 
 #include <math.h>
 
@@ -31,7 +31,7 @@ static gr_tensor *upload(gr_tensor *tensor, const void *values) {
 
     gr_backend *backend = tensor->context->backend;
     bool done = gr_begin_write(tensor) &&
-                backend->ops->upload(backend, tensor->view.buffer, byte_offset(tensor), values,
+                backend->ops->upload(backend, tensor->storage->buffer, byte_offset(tensor), values,
                                      byte_count(tensor), &tensor->context->error);
     return done ? tensor : NULL;
 }
@@ -39,10 +39,11 @@ static gr_tensor *upload(gr_tensor *tensor, const void *values) {
 static void download(gr_tensor *tensor, void *values) {
     if (gr_count(tensor) == 0)
         return;
-    gr_tensor *dense = gr_is_dense(&tensor->view) ? tensor : gr_map(GR_MAP_COPY, tensor);
+    bool is_ready = gr_is_dense(&tensor->view) && !gr_is_narrow(tensor);
+    gr_tensor *dense = is_ready ? tensor : gr_map(GR_MAP_COPY, tensor);
     gr_backend *backend = tensor->context->backend;
     if (dense)
-        backend->ops->download(backend, dense->view.buffer, byte_offset(dense), values,
+        backend->ops->download(backend, dense->storage->buffer, byte_offset(dense), values,
                                byte_count(dense), &dense->context->error);
 }
 
@@ -99,11 +100,15 @@ static bool check_unrecorded(const gr_call *call) {
     return true;
 }
 
+static bool prepare_write(const gr_call *call) {
+    return check_unrecorded(call) && gr_widen_storage(call->inputs[0]->storage);
+}
+
 gr_status gr_write(gr_tensor *tensor, const void *values, size_t bytes) {
     gr_call call = GR_CALL(tensor);
     if (!gr_enter(&call))
         return gr_call_status(&call);
-    if (check_unrecorded(&call) && check_array(tensor, values, bytes))
+    if (prepare_write(&call) && check_array(tensor, values, bytes))
         upload(tensor, values);
     return gr_leave_status(&call);
 }
@@ -112,7 +117,7 @@ gr_status gr_assign(gr_tensor *target, gr_tensor *source) {
     gr_call call = GR_CALL(target, source);
     if (!gr_enter(&call))
         return gr_call_status(&call);
-    if (check_unrecorded(&call) && gr_check_same_type(target, source))
+    if (prepare_write(&call) && gr_check_same_type(target, source))
         gr_map_into(target, GR_MAP_COPY, source);
     return gr_leave_status(&call);
 }
@@ -121,7 +126,7 @@ gr_status gr_add_to(gr_tensor *target, gr_tensor *source) {
     gr_call call = GR_CALL(target, source);
     if (!gr_enter(&call))
         return gr_call_status(&call);
-    if (check_unrecorded(&call))
+    if (prepare_write(&call))
         gr_map_into(target, GR_MAP_ADD, target, source);
     return gr_leave_status(&call);
 }

@@ -1,16 +1,6 @@
 // Views: each of these changes the shape, the strides or the offset, and moves no element.
 #include "tensor/compute.h"
 
-bool gr_is_dense(const gr_view *view) {
-    int64_t expected = 1;
-    for (int axis = view->shape.rank - 1; axis >= 0; axis--) {
-        if (view->shape.sizes[axis] != 1 && view->strides[axis] != expected)
-            return false;
-        expected *= view->shape.sizes[axis];
-    }
-    return true;
-}
-
 gr_tensor *gr_view_slice(gr_tensor *x, int axis, int64_t start, int64_t count, int64_t step) {
     gr_tensor *y = gr_alias(x);
     if (!y)
@@ -18,6 +8,15 @@ gr_tensor *gr_view_slice(gr_tensor *x, int axis, int64_t start, int64_t count, i
     y->view.offset += start * y->view.strides[axis];
     y->view.strides[axis] *= count > 1 ? step : 1;
     y->view.shape.sizes[axis] = count;
+    return y;
+}
+
+gr_tensor *gr_view_element(gr_tensor *vector, int64_t index) {
+    gr_tensor *y = gr_alias(vector);
+    if (y) {
+        y->view.offset += index * y->view.strides[0];
+        y->view.shape = GR_SCALAR;
+    }
     return y;
 }
 
@@ -89,7 +88,7 @@ gr_tensor *gr_view_reshape(gr_tensor *x, gr_shape shape) {
                          gr_describe_shape(shape).text, gr_describe_shape(x->view.shape).text);
     gr_tensor *y = gr_alias(x);
     if (y && gr_count(x) > 0 && !find_strides(&x->view, &shape, y->view.strides))
-        return gr_view_reshape(gr_map(GR_MAP_COPY, x), shape);
+        return gr_view_reshape(gr_dense_copy(x), shape);
     if (y)
         y->view.shape = shape;
     return y;

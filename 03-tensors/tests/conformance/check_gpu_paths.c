@@ -1,9 +1,9 @@
-// The fast paths of tensor/gpu_plan.h. Most of the conformance suite's operands are misaligned or
+// The fast paths of gpu/plan.h. Most of the conformance suite's operands are misaligned or
 // small on purpose, so they reach the general kernels.
 #include "trial.h"
 
 #include "base/random.h"
-#include "tensor/walk.h"
+#include "gpu/walk.h"
 
 static void multiply_and_add(gr_shape shape, layout second, layout third) {
     describe_case("%s, layouts %d and %d", gr_describe_shape(shape).text, second, third);
@@ -21,8 +21,7 @@ static void multiply_and_add(gr_shape shape, layout second, layout third) {
     run_trial(&t);
 }
 
-static void maps_by_vectors(void **state) {
-    (void)state;
+TEST_ON_DEVICE(maps_by_vectors) {
     const layout constant = LAYOUT_COUNT;
     multiply_and_add(GR_SHAPE(9, 132), ALIGNED, ALIGNED);
     multiply_and_add(GR_SHAPE(9, 132), SAME_COLUMNS, constant);
@@ -49,8 +48,7 @@ static void check_reduce(gr_dtype dtype, gr_shape shape, unsigned axes) {
     }
 }
 
-static void reduces_by_vectors_and_in_several_passes(void **state) {
-    (void)state;
+TEST_ON_DEVICE(reduces_by_vectors_and_in_several_passes) {
     check_reduce(GR_F32, GR_SHAPE(37, 4), 2);
     check_reduce(GR_F32, GR_SHAPE(5, 772), 2);
     check_reduce(GR_F32, GR_SHAPE(2, 32772), 2);
@@ -79,8 +77,7 @@ static void check_scatter(gr_shape table, int axis, int64_t count, layout indice
     assert_int_equal(t.fault.index, -3);
 }
 
-static void scatter_adds_shared_among_owners(void **state) {
-    (void)state;
+TEST_ON_DEVICE(scatter_adds_shared_among_owners) {
     check_scatter(GR_SHAPE(23, 70), 0, 301, SAME_COLUMNS);
     check_scatter(GR_SHAPE(3, 11, 9), 1, 100, SAME_COLUMNS);
     check_scatter(GR_SHAPE(40, 7), 1, 65, SAME_ROWS);
@@ -90,8 +87,7 @@ static void scatter_adds_shared_among_owners(void **state) {
                   SAME_COLUMNS); // past CUDA's limit along y
 }
 
-static void results_repeat_bit_for_bit(void **state) {
-    (void)state;
+TEST_ON_DEVICE(results_repeat_bit_for_bit) {
     enum { ROWS = 9, COLUMNS = 40 };
     int64_t count = scaled(100003, 503);
     gr_tensor *table = gr_require_grad(gr_zeros(context, GR_F32, GR_SHAPE(ROWS, COLUMNS)));
@@ -109,8 +105,7 @@ static void results_repeat_bit_for_bit(void **state) {
     }
 }
 
-static void the_magic_number_divides_any_place(void **state) {
-    (void)state;
+TEST_ON_DEVICE(the_magic_number_divides_any_place) {
     __extension__ typedef unsigned __int128 wide;
     gr_random random = {1};
     for (int i = 0; i < 100000; i++) {
@@ -128,12 +123,5 @@ static void the_magic_number_divides_any_place(void **state) {
 }
 
 int check_gpu_paths(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(maps_by_vectors),
-        TEST_ON_DEVICE(reduces_by_vectors_and_in_several_passes),
-        TEST_ON_DEVICE(scatter_adds_shared_among_owners),
-        TEST_ON_DEVICE(results_repeat_bit_for_bit),
-        TEST_ON_DEVICE(the_magic_number_divides_any_place),
-    };
-    return cmocka_run_group_tests_name("paths", tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -34,8 +34,7 @@ static void run_without_fault(trial t) {
     assert_int_equal(t.fault.tag, 0);
 }
 
-static void indexing_over_layouts(void **state) {
-    (void)state;
+TEST_ON_DEVICE(indexing_over_layouts) {
     for (size_t k = 0; k < GR_COUNT(kinds); k++) {
         for (int axis = 0; axis < 3; axis++)
             for (layout how = 0; how < LAYOUT_COUNT; how++)
@@ -50,8 +49,7 @@ static void indexing_over_layouts(void **state) {
     }
 }
 
-static void indexing_in_every_type(void **state) {
-    (void)state;
+TEST_ON_DEVICE(indexing_in_every_type) {
     for (gr_dtype dtype = 0; (int)dtype < GR_DTYPE_COUNT; dtype++) {
         for (int axis = 0; axis < 2 && device_has(dtype); axis++) {
             run_without_fault(start(GR_GATHER, dtype, GR_I32, GR_SHAPE(5, 37), axis, 11, DENSE));
@@ -68,8 +66,7 @@ static void indexing_in_every_type(void **state) {
     }
 }
 
-static void scatter_add_counts_repeated_rows(void **state) {
-    (void)state;
+TEST_ON_DEVICE(scatter_add_counts_repeated_rows) {
     trial t = start(GR_SCATTER_ADD, GR_F32, GR_I32, GR_SHAPE(3), 0, 3, DENSE);
     fill_cycle(&t, 0, DOUBLES(1), 1, 1);
     fill_cycle(&t, INDICES, DOUBLES(1, 1, 0), 3, 1);
@@ -78,8 +75,7 @@ static void scatter_add_counts_repeated_rows(void **state) {
 }
 
 // In rising order each 2²⁴ swallows the 1 before it and the 1 after it, and only the last 3 stays.
-static void scatter_add_sums_in_rising_order(void **state) {
-    (void)state;
+TEST_ON_DEVICE(scatter_add_sums_in_rising_order) {
     static const double terms[] = {1, 0x1p24, 1, -0x1p24};
     enum { COUNT = 4 * 131 + 1, COLUMNS = 5 };
     double column[COUNT];
@@ -91,8 +87,7 @@ static void scatter_add_sums_in_rising_order(void **state) {
     run_trial_expecting(&t, DOUBLES(3), 1);
 }
 
-static void bad_indices_raise_the_flag(void **state) {
-    (void)state;
+TEST_ON_DEVICE(bad_indices_raise_the_flag) {
     static const struct {
         int64_t index;
         gr_dtype type;
@@ -117,8 +112,7 @@ static void bad_indices_raise_the_flag(void **state) {
     }
 }
 
-static void good_indices_leave_the_flag_alone(void **state) {
-    (void)state;
+TEST_ON_DEVICE(good_indices_leave_the_flag_alone) {
     const gr_index_fault earlier = {TAG + 1, 12, 10};
     for (size_t k = 0; k < GR_COUNT(kinds); k++) {
         trial t = start(kinds[k], GR_F32, GR_I32, GR_SHAPE(4, 5), 1, 3, DENSE);
@@ -129,13 +123,5 @@ static void good_indices_leave_the_flag_alone(void **state) {
 }
 
 int check_indexing(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(indexing_over_layouts),
-        TEST_ON_DEVICE(indexing_in_every_type),
-        TEST_ON_DEVICE(scatter_add_counts_repeated_rows),
-        TEST_ON_DEVICE(scatter_add_sums_in_rising_order),
-        TEST_ON_DEVICE(bad_indices_raise_the_flag),
-        TEST_ON_DEVICE(good_indices_leave_the_flag_alone),
-    };
-    return cmocka_run_group_tests_name("indexing", tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -10,9 +10,9 @@ enum { LONG = 263 };
 
 // The test runs once with each form as its state.
 static const bool forms[] = {false, true};
-#define IN_FORM(test, suffix, form) \
-    { #test suffix, test, begin_test, end_test, (void *)&forms[form] }
-#define IN_BOTH_FORMS(test) IN_FORM(test, "_short", 0), IN_FORM(test, "_long", 1)
+#define IN_FORM(id, test, form) LIST_TEST(id, #id, test, begin_test, end_test, (void *)&forms[form])
+#define IN_BOTH_FORMS(test) \
+    IN_FORM(test##_short, test, 0) IN_FORM(test##_long, test, 1) TEST_BODY(test)
 
 static int64_t length_for(void **state, int64_t short_length) {
     return *(const bool *)*state ? LONG : short_length;
@@ -65,7 +65,7 @@ static gr_tensor *square_plus_fourth(gr_tensor *x) {
     return gr_add(u, square(u));
 }
 
-static void gradients_add_up(void **state) {
+IN_BOTH_FORMS(gradients_add_up) {
     gr_tensor *x = gr_require_grad(CYCLE(5)), *y = total(gr_shift(gr_scale(x, 2), 1));
     gr_backward_keep(y);
     gr_backward(y);
@@ -73,7 +73,7 @@ static void gradients_add_up(void **state) {
     check_curve(square_plus_fourth, CYCLE(3), CYCLE(90), CYCLE(114), 0);
 }
 
-static void gradients_at_corners(void **state) {
+IN_BOTH_FORMS(gradients_at_corners) {
     check_curve(square, CYCLE(-3), CYCLE(9), CYCLE(-6), 0);
     check_curve(gr_relu, CYCLE(0, -1, 2), CYCLE(0, 0, 2), CYCLE(0, 0, 1), 0);
     gr_tensor *x = gr_require_grad(ROWS(-1, 1, 3, 3));
@@ -82,14 +82,14 @@ static void gradients_at_corners(void **state) {
     assert_values(gr_argmax(x, 1), 0, 1, length_for(state, 3) - 2);
 }
 
-static void an_overwritten_input_is_reported(void **state) {
+IN_BOTH_FORMS(an_overwritten_input_is_reported) {
     gr_tensor *x = gr_require_grad(CYCLE(1, 2)), *factor = CYCLE(3, 4);
     gr_tensor *loss = total(gr_mul(x, factor));
     gr_assign(factor, CYCLE(0, 0));
     assert_refused(gr_backward(loss), "that gr_mul saved has been overwritten");
 }
 
-static void activations_far_out(void **state) {
+IN_BOTH_FORMS(activations_far_out) {
     check_curve(gr_sigmoid, CYCLE(200, -200), CYCLE(1, 0), CYCLE(0, 0), 1e-30);
     check_curve(gr_tanh, CYCLE(100, -100), CYCLE(1, -1), CYCLE(0, 0), 0);
     check_curve(gr_gelu, CYCLE(-20, 20, 1), CYCLE(0, 20, 0.8413447), CYCLE(0, 1, 1.0833154), 5e-7);
@@ -97,14 +97,14 @@ static void activations_far_out(void **state) {
                 5e-7);
 }
 
-static void softmax_far_out(void **state) {
+IN_BOTH_FORMS(softmax_far_out) {
     const double none = -INFINITY;
     assert_same(gr_softmax(ROWS(none, none, 0, 0), 1), ROWS(0, 0, 0.5, 0.5), 1e-7);
     assert_same(gr_softmax(ROWS(none, 1000, 1000, -1000), 1), ROWS(0, 0.5, 0.5, 0), 1e-7);
     assert_same(gr_softmax(ROWS(none, none, none, none), 1), ROWS(NAN, NAN, NAN, NAN), 0);
 }
 
-static void losses_far_out(void **state) {
+IN_BOTH_FORMS(losses_far_out) {
     gr_tensor *logits = gr_require_grad(ROWS(0, 1000, 0, -1000));
     gr_tensor *labels = gr_cast(VECTOR(2, length_for(state, 3) - 1), GR_I32);
     gr_tensor *loss = gr_cross_entropy(logits, labels);
@@ -115,7 +115,36 @@ static void losses_far_out(void **state) {
     assert_values(gr_binary_cross_entropy_with_logits(CYCLE(-200), CYCLE(1)), 3e-7, 200);
 }
 
-static void nan_is_never_lost(void **state) {
+// The usual tolerance is absolute below 1, so these are first scaled up to their expected size.
+static void check_small(gr_tensor *got, double unit, gr_tensor *expected) {
+    assert_same(gr_scale(got, 1 / unit), expected, 1e-5);
+}
+
+IN_BOTH_FORMS(sure_and_right_answers_keep_their_small_losses) {
+    const double tail = 2.0611536e-9; // exp(−20)
+    gr_tensor *x = gr_require_grad(CYCLE(20, -20));
+    gr_tensor *loss = gr_binary_cross_entropy_with_logits(x, CYCLE(1, 0));
+    gr_backward(loss);
+    check_small(loss, tail, VECTOR(1));
+    check_small(gr_grad(x), tail / (double)gr_count(x), CYCLE(-1, 1));
+    check_small(gr_binary_cross_entropy_with_logits(CYCLE(15), CYCLE(1)), 3.0590228e-7, VECTOR(1));
+    check_small(gr_binary_cross_entropy(CYCLE(1e-10), CYCLE(0)), 1e-10, VECTOR(1));
+
+    gr_tensor *logits = gr_require_grad(ROWS(-INFINITY, 0, 20, 0));
+    loss = gr_cross_entropy(logits, gr_cast(VECTOR(1, length_for(state, 3) - 2), GR_I32));
+    gr_backward(loss);
+    check_small(loss, tail, VECTOR(2));
+    check_small(gr_grad(logits), tail / 2, ROWS(0, 1, -2, 1));
+}
+
+IN_BOTH_FORMS(gelu_tanh_keeps_its_left_tail) {
+    gr_tensor *x = gr_require_grad(CYCLE(-6)), *y = gr_gelu_tanh(x);
+    gr_backward(total(y));
+    check_small(y, -8.4396467e-11, CYCLE(1));
+    check_small(gr_grad(x), -7.7099739e-10, CYCLE(1));
+}
+
+IN_BOTH_FORMS(nan_is_never_lost) {
     static const double orders[][3] = {{2, NAN, 5}, {5, NAN, 2}, {NAN, 2, 5},
                                        {NAN, 5, 2}, {2, 5, NAN}, {5, 2, NAN}};
     for (size_t i = 0; i < GR_COUNT(orders); i++)
@@ -123,7 +152,7 @@ static void nan_is_never_lost(void **state) {
     assert_same(gr_relu(CYCLE(NAN, -1, 1)), CYCLE(NAN, 0, 1), 0);
 }
 
-static void adding_a_transpose_in_place(void **state) {
+IN_BOTH_FORMS(adding_a_transpose_in_place) {
     int64_t side = length_for(state, 8) / 4, count = side * side;
     gr_tensor *a = gr_reshape(gr_shift(gr_arange(context, GR_F32, count), 1), GR_SHAPE(side, side));
     gr_add_to(a, gr_transpose(a, 0, 1));
@@ -135,7 +164,7 @@ static void adding_a_transpose_in_place(void **state) {
     gr_free(expected);
 }
 
-static void sums_of_nothing(void **state) {
+IN_BOTH_FORMS(sums_of_nothing) {
     int64_t n = length_for(state, 3);
     assert_same(gr_sum(gr_zeros(context, GR_F32, GR_SHAPE(0, n)), 0), CYCLE(0, 0, 0), 0);
     gr_tensor *product = gr_matmul(gr_zeros(context, GR_F32, GR_SHAPE(2, 0)),
@@ -144,7 +173,7 @@ static void sums_of_nothing(void **state) {
     assert_same(product, ROWS(0, 0, 0, 0), 0);
 }
 
-static void rounding_to_half_types(void **state) {
+IN_BOTH_FORMS(rounding_to_half_types) {
     assert_same(gr_cast(CYCLE(1.00390625, 1.01171875), GR_BF16), CYCLE(1, 1.015625), 0);
     assert_same(gr_cast(CYCLE(65519, 65520, 6e-8, 2e-8), GR_F16),
                 CYCLE(65504, INFINITY, 0x1p-24, 0), 0);
@@ -156,7 +185,7 @@ static void rounding_to_half_types(void **state) {
     assert_same(gr_cast(faint, GR_F16), CYCLE(NAN), 0);
 }
 
-static void two_steps_of_adamw(void **state) {
+IN_BOTH_FORMS(two_steps_of_adamw) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_tensor *p = gr_module_add(module, "p", CYCLE(1, -2));
     gr_optimizer *optimizer = gr_adamw(module, 0.1);
@@ -169,20 +198,20 @@ static void two_steps_of_adamw(void **state) {
     gr_module_destroy(module);
 }
 
-static void awkward_constants(void **state) {
+IN_BOTH_FORMS(awkward_constants) {
     static const double constants[] = {1e-8, 1.0 / 3, -0.0, -INFINITY, NAN};
     for (size_t i = 0; i < GR_COUNT(constants); i++)
         assert_same(gr_scale(CYCLE(1), constants[i]), CYCLE(constants[i]), 0);
     assert_same(gr_div(CYCLE(1), gr_scale(CYCLE(1), -0.0)), CYCLE(-INFINITY), 0);
 }
 
-static void a_value_and_its_gradient_are_both_stored(void **state) {
+IN_BOTH_FORMS(a_value_and_its_gradient_are_both_stored) {
     check_curve(gr_log, CYCLE(1, 2, 4, 0.5, 8, 10),
                 CYCLE(0, M_LN2, 2 * M_LN2, -M_LN2, 3 * M_LN2, M_LN10),
                 CYCLE(1, 0.5, 0.25, 2, 0.125, 0.1), 3e-7);
 }
 
-static void a_result_survives_its_own_sum(void **state) {
+IN_BOTH_FORMS(a_result_survives_its_own_sum) {
     double sum = length_for(state, 2) == 2 ? 10 : 5 * LONG - 1;
     for (int run = 0; run < 3; run++) {
         gr_scope scope = gr_scope_begin(context);
@@ -193,7 +222,7 @@ static void a_result_survives_its_own_sum(void **state) {
     }
 }
 
-static void sums_wider_than_their_type_or_subgroup(void **state) {
+IN_BOTH_FORMS(sums_wider_than_their_type_or_subgroup) {
     int64_t extra = length_for(state, 0), n = 64 + extra;
     assert_values(total(gr_shift(gr_arange(context, GR_F32, n), 1)), 0, 0.5 * n * (n + 1));
     // In steps of 32, bf16's nearest to 4096 + 263 is 4352.
@@ -202,8 +231,7 @@ static void sums_wider_than_their_type_or_subgroup(void **state) {
 }
 
 // A running total in f32 stops at 2²⁴, which makes this mean 0.8389.
-static void the_mean_of_twenty_million_ones(void **state) {
-    (void)state;
+TEST_ON_DEVICE(the_mean_of_twenty_million_ones) {
     int64_t count = scaled(20000000, 20001);
     gr_tensor *ones = gr_full(context, GR_F32, GR_SHAPE(count, 2), 1);
     assert_values(gr_mean(ones, 0), 2e-7, 1, 1);
@@ -211,8 +239,7 @@ static void the_mean_of_twenty_million_ones(void **state) {
 }
 
 // Never scaled down: software Vulkan has the limit of 65,535 groups that this passes.
-static void a_fill_of_more_groups_than_one_launch_holds(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_fill_of_more_groups_than_one_launch_holds) {
     enum { COUNT = (1 << 24) + 1 };
     float *values = must_allocate(COUNT, sizeof *values);
     gr_read(gr_full(context, GR_F32, GR_SHAPE(COUNT), 7), values, COUNT * sizeof *values);
@@ -223,8 +250,7 @@ static void a_fill_of_more_groups_than_one_launch_holds(void **state) {
     assert_int_equal(written, COUNT);
 }
 
-static void a_view_of_more_elements_than_an_int_counts(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_view_of_more_elements_than_an_int_counts) {
     enum { SIDE = 46341 };
     gr_tensor *view = gr_broadcast(gr_arange(context, GR_F32, SIDE), GR_SHAPE(SIDE, SIDE));
     assert_int_equal(gr_count(view), 2147488281);
@@ -232,8 +258,7 @@ static void a_view_of_more_elements_than_an_int_counts(void **state) {
 }
 
 // test_tape.c has the chain of a million. Here it need only outlast any queue of deferred work.
-static void a_long_chain(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_long_chain) {
     int64_t length = scaled(20000, 2000);
     gr_tensor *x = gr_require_grad(VECTOR(0)), *one = VECTOR(1), *y = x;
     for (int64_t i = 0; i < length; i++)
@@ -243,7 +268,7 @@ static void a_long_chain(void **state) {
     assert_values(gr_grad(x), 0, 1);
 }
 
-static void a_seed_gives_the_same_numbers_on_every_device(void **state) {
+IN_BOTH_FORMS(a_seed_gives_the_same_numbers_on_every_device) {
     gr_shape shape = GR_SHAPE(length_for(state, 3));
     gr_seed(context, 42);
     gr_seed(reference, 42);
@@ -256,7 +281,7 @@ static void a_seed_gives_the_same_numbers_on_every_device(void **state) {
                 1e-5);
 }
 
-static void layer_norm_far_from_zero(void **state) {
+IN_BOTH_FORMS(layer_norm_far_from_zero) {
     int64_t length = length_for(state, 3) / 3 * 3;
     gr_tensor *ones = gr_full(context, GR_F32, GR_SHAPE(length), 1);
     gr_tensor *x = cycle(length, DOUBLES(10000, 10001, 10002), 3);
@@ -264,7 +289,30 @@ static void layer_norm_far_from_zero(void **state) {
                 cycle(length, DOUBLES(-1.2247357, 0, 1.2247357), 3), 1e-6);
 }
 
-static void gathered_rows_add_their_gradients(void **state) {
+// With n = 0, the gradient is (g − mean(g)) / √epsilon.
+IN_BOTH_FORMS(layer_norm_of_equal_elements_is_zero) {
+    int64_t length = length_for(state, 3) == 3 ? 3 : 768;
+    gr_tensor *ones = gr_full(context, GR_F32, GR_SHAPE(length), 1);
+    gr_tensor *levels = F32(GR_SHAPE(4, 1), 1000.1, 60000.7, -0.1, 1.1e30);
+    gr_tensor *x = gr_require_grad(gr_mul(levels, ones));
+    gr_tensor *y = gr_normalize(x, ones, gr_scale(ones, 0), 1e-4);
+    gr_tensor *places = gr_arange(context, GR_F32, length);
+    gr_backward(total(gr_mul(y, places)));
+    assert_same(y, gr_zeros(context, GR_F32, gr_shape_of(x)), 0);
+    gr_tensor *slopes = gr_scale(gr_shift(places, -0.5 * (double)(length - 1)), 100);
+    assert_same(gr_grad(x), gr_broadcast(slopes, gr_shape_of(x)), 1e-6);
+}
+
+// The elements are neighbours in f32, 2⁻⁸ apart, so their mean lies between two that it can hold.
+IN_BOTH_FORMS(layer_norm_of_nearly_equal_elements) {
+    int64_t length = length_for(state, 3) / 3 * 3;
+    gr_tensor *ones = gr_full(context, GR_F32, GR_SHAPE(length), 1);
+    gr_tensor *x = cycle(length, DOUBLES(60000.5, 60000.5, 60000.5 + 0x1p-8), 3);
+    assert_same(gr_normalize(x, ones, gr_scale(ones, 0), 0),
+                cycle(length, DOUBLES(-M_SQRT1_2, -M_SQRT1_2, M_SQRT2), 3), 2e-6);
+}
+
+IN_BOTH_FORMS(gathered_rows_add_their_gradients) {
     gr_shape shape = GR_SHAPE(3, length_for(state, 1));
     gr_tensor *table = gr_require_grad(gr_zeros(context, GR_F32, shape));
     gr_backward(total(gr_gather_rows(table, gr_cast(VECTOR(1, 1, 0), GR_U8))));
@@ -276,7 +324,7 @@ static void gathered_rows_add_their_gradients(void **state) {
     assert_refused(gr_synchronize(context), "gr_gather: index -1 is out of range for 3 elements");
 }
 
-static void masks_and_nan(void **state) {
+IN_BOTH_FORMS(masks_and_nan) {
     gr_tensor *x = CYCLE(NAN, 1, 2), *one = VECTOR(1);
     assert_same(gr_not_equal(x, one), CYCLE(1, 0, 1), 0);
     assert_same(gr_greater_equal(x, one), CYCLE(0, 1, 1), 0);
@@ -291,30 +339,5 @@ static void masks_and_nan(void **state) {
 }
 
 int check_known_values(void) {
-    const struct CMUnitTest tests[] = {
-        IN_BOTH_FORMS(gradients_add_up),
-        IN_BOTH_FORMS(gradients_at_corners),
-        IN_BOTH_FORMS(an_overwritten_input_is_reported),
-        IN_BOTH_FORMS(activations_far_out),
-        IN_BOTH_FORMS(softmax_far_out),
-        IN_BOTH_FORMS(losses_far_out),
-        IN_BOTH_FORMS(nan_is_never_lost),
-        IN_BOTH_FORMS(adding_a_transpose_in_place),
-        IN_BOTH_FORMS(sums_of_nothing),
-        IN_BOTH_FORMS(rounding_to_half_types),
-        IN_BOTH_FORMS(two_steps_of_adamw),
-        IN_BOTH_FORMS(awkward_constants),
-        IN_BOTH_FORMS(a_value_and_its_gradient_are_both_stored),
-        IN_BOTH_FORMS(a_result_survives_its_own_sum),
-        IN_BOTH_FORMS(sums_wider_than_their_type_or_subgroup),
-        IN_BOTH_FORMS(a_seed_gives_the_same_numbers_on_every_device),
-        IN_BOTH_FORMS(layer_norm_far_from_zero),
-        IN_BOTH_FORMS(gathered_rows_add_their_gradients),
-        IN_BOTH_FORMS(masks_and_nan),
-        TEST_ON_DEVICE(the_mean_of_twenty_million_ones),
-        TEST_ON_DEVICE(a_fill_of_more_groups_than_one_launch_holds),
-        TEST_ON_DEVICE(a_view_of_more_elements_than_an_int_counts),
-        TEST_ON_DEVICE(a_long_chain),
-    };
-    return cmocka_run_group_tests_name("known values", tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -58,8 +58,7 @@ static void check_lengths(const map_op *op, gr_dtype dtype) {
     check_dense(op, dtype, LONG, ALIGNED);
 }
 
-static void map_of_random_values(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_of_random_values) {
     for_each_op_and_type(check_lengths);
 }
 
@@ -80,8 +79,7 @@ static void check_edges(const map_op *op, gr_dtype dtype) {
     run_trial(&t);
 }
 
-static void map_of_edge_values(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_of_edge_values) {
     for_each_op_and_type(check_edges);
 }
 
@@ -100,8 +98,7 @@ static void check_constants(const map_op *op, gr_dtype dtype) {
     }
 }
 
-static void map_with_constants(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_with_constants) {
     for_each_op_and_type(check_constants);
 }
 
@@ -121,8 +118,7 @@ static void check_in_place(const map_op *op, gr_dtype dtype) {
     }
 }
 
-static void map_in_place(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_in_place) {
     for_each_op_and_type(check_in_place);
 }
 
@@ -136,8 +132,7 @@ static void check_layout(const map_op *op, gr_dtype dtype, gr_shape shape, layou
     run_trial(&t);
 }
 
-static void map_over_layouts(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_over_layouts) {
     const gr_shape shapes[] = {GR_SCALAR, GR_SHAPE(37), GR_SHAPE(5, 37), GR_SHAPE(3, 1, 5, 2),
                                GR_SHAPE(2, 2, 2, 2, 2, 2, 2, 3)};
     for (size_t s = 0; s < GR_COUNT(shapes); s++) {
@@ -155,8 +150,7 @@ static void map_over_layouts(void **state) {
 }
 
 // Large enough to be split among threads.
-static void map_of_many_elements(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_of_many_elements) {
     gr_shape shape = GR_SHAPE(scaled(521, 11), 523);
     check_layout(&ops[GR_MAP_EXP], GR_F32, shape, DENSE, DENSE);
     check_layout(&ops[GR_MAP_ADD], GR_F32, shape, TRANSPOSED, PADDED);
@@ -184,8 +178,7 @@ static void check_cast(gr_dtype from, gr_dtype to, gr_map_op op) {
     }
 }
 
-static void map_between_types(void **state) {
-    (void)state;
+TEST_ON_DEVICE(map_between_types) {
     for (gr_dtype from = 0; (int)from < GR_DTYPE_COUNT; from++) {
         for (gr_dtype to = 0; (int)to < GR_DTYPE_COUNT; to++) {
             if (!device_has(from) || !device_has(to))
@@ -199,8 +192,7 @@ static void map_between_types(void **state) {
     }
 }
 
-static void f64_is_offered_or_refused_by_name(void **state) {
-    (void)state;
+TEST_ON_DEVICE(f64_is_offered_or_refused_by_name) {
     gr_backend *backend = context->backend;
     if (backend->has_f64) {
         assert_values(gr_shift(gr_full(context, GR_F64, GR_SCALAR, 1), 0x1p-52), 0, 1 + 0x1p-52);
@@ -217,11 +209,5 @@ static void f64_is_offered_or_refused_by_name(void **state) {
 }
 
 int check_maps(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(map_of_random_values), TEST_ON_DEVICE(map_of_edge_values),
-        TEST_ON_DEVICE(map_with_constants),   TEST_ON_DEVICE(map_in_place),
-        TEST_ON_DEVICE(map_over_layouts),     TEST_ON_DEVICE(map_of_many_elements),
-        TEST_ON_DEVICE(map_between_types),    TEST_ON_DEVICE(f64_is_offered_or_refused_by_name),
-    };
-    return cmocka_run_group_tests_name("maps", tests, NULL, NULL);
+    return RUN_TESTS();
 }

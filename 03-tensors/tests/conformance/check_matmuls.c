@@ -44,8 +44,7 @@ static void check(product p, double alpha, double beta) {
     run_trial(&t);
 }
 
-static void matmul_of_odd_sizes(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_of_odd_sizes) {
     static const int64_t sizes[][3] = {{1, 1, 1},   {1, 67, 19},  {67, 1, 19}, {19, 67, 1},
                                        {1, 1, 515}, {16, 16, 16}, {7, 5, 3},   {64, 64, 32},
                                        {3, 131, 9}, {131, 3, 9},  {33, 35, 17}};
@@ -60,14 +59,12 @@ static void matmul_of_odd_sizes(void **state) {
 }
 
 // Beta must be applied once, however the depth is split.
-static void matmul_of_several_blocks(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_of_several_blocks) {
     check((product){.m = scaled(261, 131), .n = scaled(267, 133), .k = scaled(131, 9)}, 1, 0);
     check((product){.m = 9, .n = 19, .k = scaled(4099, 1031), .a = TRANSPOSED}, 2, 0.5);
 }
 
-static void matmul_ignores_the_output_at_beta_zero(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_ignores_the_output_at_beta_zero) {
     trial t = start((product){.m = 33, .n = 35, .k = 17}, 1, 0);
     fill_cycle(&t, 0, DOUBLES(1), 1, 1);
     fill_cycle(&t, 1, DOUBLES(1), 1, 1);
@@ -75,16 +72,14 @@ static void matmul_ignores_the_output_at_beta_zero(void **state) {
     run_trial_expecting(&t, DOUBLES(17), 1);
 }
 
-static void matmul_keeps_nan_and_infinity_to_their_rows(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_keeps_nan_and_infinity_to_their_rows) {
     trial t = start((product){.m = 9, .n = 19, .k = 5}, 1, 0);
     fill_cycle(&t, 0, DOUBLES(1, NAN, INFINITY), 3, 5);
     fill_cycle(&t, 1, DOUBLES(2, 0), 2, 1);
     run_trial(&t);
 }
 
-static void matmul_over_layouts(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_over_layouts) {
     for (layout a = 0; a < LAYOUT_COUNT; a++) {
         for (layout b = 0; b < LAYOUT_COUNT; b++) {
             product p = {.m = 7, .n = 19, .k = 5, .a = a, .b = b, .out = (a + b) % OUTPUT_LAYOUTS};
@@ -97,8 +92,7 @@ static void matmul_over_layouts(void **state) {
           0);
 }
 
-static void matmul_in_every_type(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_in_every_type) {
     static const gr_dtype types[] = {GR_F32, GR_F16, GR_BF16};
     product p = {.m = 17, .n = 19, .k = 35, .batch = GR_SHAPE(2)};
     for (size_t in = 0; in < GR_COUNT(types); in++) {
@@ -115,8 +109,7 @@ static void matmul_in_every_type(void **state) {
         check(p, 1.0 / 3, beta * 0.1);
 }
 
-static void matmul_at_every_precision(void **state) {
-    (void)state;
+TEST_ON_DEVICE(matmul_at_every_precision) {
     for (gr_precision precision = GR_PRECISION_F32; precision <= GR_PRECISION_F16; precision++) {
         product p = {.m = 17, .n = 19, .k = 35, .precision = precision};
         check(p, 1, 0);
@@ -129,14 +122,5 @@ static void matmul_at_every_precision(void **state) {
 }
 
 int check_matmuls(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(matmul_of_odd_sizes),
-        TEST_ON_DEVICE(matmul_of_several_blocks),
-        TEST_ON_DEVICE(matmul_ignores_the_output_at_beta_zero),
-        TEST_ON_DEVICE(matmul_keeps_nan_and_infinity_to_their_rows),
-        TEST_ON_DEVICE(matmul_over_layouts),
-        TEST_ON_DEVICE(matmul_in_every_type),
-        TEST_ON_DEVICE(matmul_at_every_precision),
-    };
-    return cmocka_run_group_tests_name("matmuls", tests, NULL, NULL);
+    return RUN_TESTS();
 }

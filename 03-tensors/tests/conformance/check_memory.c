@@ -30,8 +30,7 @@ static void check_transfer(size_t size, size_t offset, size_t bytes) {
     gr_free(got);
 }
 
-static void transfers_at_any_offset(void **state) {
-    (void)state;
+TEST_ON_DEVICE(transfers_at_any_offset) {
     check_transfer(1, 0, 1);
     for (size_t offset = 0; offset < 5; offset++)
         for (size_t bytes = 1; bytes < 10; bytes += 2)
@@ -39,8 +38,7 @@ static void transfers_at_any_offset(void **state) {
     check_transfer(5000011, 4099, 4900001); // more than a staging buffer is likely to hold
 }
 
-static void uploads_keep_their_place_among_instructions(void **state) {
-    (void)state;
+TEST_ON_DEVICE(uploads_keep_their_place_among_instructions) {
     float source[3] = {0};
     gr_tensor *x = gr_zeros(context, GR_F32, GR_SHAPE(3)), *sum = gr_copy(x);
     for (int step = 1; step <= 20; step++) {
@@ -52,8 +50,7 @@ static void uploads_keep_their_place_among_instructions(void **state) {
     assert_values(sum, 0, 63, 70, 77);
 }
 
-static void released_buffers_serve_the_instructions_already_given(void **state) {
-    (void)state;
+TEST_ON_DEVICE(released_buffers_serve_the_instructions_already_given) {
     gr_tensor *sum = VECTOR(0, 0);
     for (int step = 1; step <= 20; step++) {
         gr_scope scope = gr_scope_begin(context);
@@ -63,8 +60,7 @@ static void released_buffers_serve_the_instructions_already_given(void **state) 
     assert_values(sum, 0, 420, -420);
 }
 
-static void host_memory_is_shared_or_not_offered(void **state) {
-    (void)state;
+TEST_ON_DEVICE(host_memory_is_shared_or_not_offered) {
     gr_backend *backend = context->backend;
     assert_true(!backend->ops->wrap == !backend->ops->address);
     if (!backend->ops->wrap || !backend->ops->address)
@@ -82,8 +78,7 @@ static void host_memory_is_shared_or_not_offered(void **state) {
     assert_true(memory[0] == 1 && memory[1] == -2 && memory[2] == -3 && memory[3] == 4);
 }
 
-static void a_request_too_large_fails_and_harms_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_request_too_large_fails_and_harms_nothing) {
     gr_backend *backend = context->backend;
     gr_tensor *x = VECTOR(1, 2);
     assert_null(backend->ops->allocate(backend, SIZE_MAX, &context->error));
@@ -93,12 +88,5 @@ static void a_request_too_large_fails_and_harms_nothing(void **state) {
 }
 
 int check_memory(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(transfers_at_any_offset),
-        TEST_ON_DEVICE(uploads_keep_their_place_among_instructions),
-        TEST_ON_DEVICE(released_buffers_serve_the_instructions_already_given),
-        TEST_ON_DEVICE(host_memory_is_shared_or_not_offered),
-        TEST_ON_DEVICE(a_request_too_large_fails_and_harms_nothing),
-    };
-    return cmocka_run_group_tests_name("memory", tests, NULL, NULL);
+    return RUN_TESTS();
 }

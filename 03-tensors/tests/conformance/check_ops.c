@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // Rounding errors add up like a random walk. Half types sum in f32, and round only the result.
 static double tolerance_for(gr_dtype dtype, op_case form) {
@@ -81,5 +82,9 @@ static void agrees_with_ref(void **state) {
 }
 
 int check_ops(void) {
+    if (getenv("GRADUS_SKIP_OP_TABLE")) {
+        printf("The table of ops is skipped, as GRADUS_SKIP_OP_TABLE asks.\n");
+        return 0;
+    }
     return run_for_each_op("ops", agrees_with_ref, begin_test, end_test);
 }

@@ -1,7 +1,7 @@
 // Reduced precision, and what the optimizer does to gradients: loss scaling, clipping, freezing.
 #include "conformance.h"
 
-#include "nn/optimizer.h"
+#include "optim/optimizer.h"
 
 #include <math.h>
 
@@ -10,8 +10,7 @@ static gr_tensor *total(gr_tensor *x) {
 }
 
 // 1 + 2⁻⁸ + 2⁻¹² is 1 + 2⁻⁸ in ten bits of fraction, and rounds up to 1 + 2⁻⁷ in seven.
-static void a_product_rounds_its_inputs_both_ways(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_product_rounds_its_inputs_both_ways) {
     const double fine = 1 + 0x1p-8 + 0x1p-12;
     const double rounded[] = {[GR_PRECISION_F32] = fine,
                               [GR_PRECISION_TF32] = 1 + 0x1p-8,
@@ -32,8 +31,7 @@ static void a_product_rounds_its_inputs_both_ways(void **state) {
     assert_refused(gr_set_precision(context, (gr_precision)9), "9 is not a precision");
 }
 
-static void half_types_sum_in_f32(void **state) {
-    (void)state;
+TEST_ON_DEVICE(half_types_sum_in_f32) {
     gr_tensor *ones = gr_full(context, GR_BF16, GR_SHAPE(1, 1024), 1);
     assert_values(gr_matmul(ones, gr_transpose(ones, 0, 1)), 0, 1024);
     assert_values(gr_mean(gr_full(context, GR_F16, GR_SHAPE(4), 60000), 0), 0, 60000);
@@ -69,8 +67,7 @@ static void step_in_f16(const problem *p, double slope, bool scale_loss) {
     gr_set_precision(context, GR_PRECISION_F32);
 }
 
-static void scaling_saves_a_small_gradient(void **state) {
-    (void)state;
+TEST_ON_DEVICE(scaling_saves_a_small_gradient) {
     problem p = create_problem();
     step_in_f16(&p, 0x1p-30, false);
     assert_values(p.weight, 0, 0);
@@ -80,8 +77,7 @@ static void scaling_saves_a_small_gradient(void **state) {
     gr_module_destroy(p.module);
 }
 
-static void an_overflow_skips_the_step_and_halves_the_scale(void **state) {
-    (void)state;
+TEST_ON_DEVICE(an_overflow_skips_the_step_and_halves_the_scale) {
     problem p = create_problem();
     for (int step = 1; step <= 2; step++) { // 2 · 65536 and 2 · 32768 are past f16's 65504
         step_in_f16(&p, 2, true);
@@ -102,6 +98,19 @@ static void an_overflow_skips_the_step_and_halves_the_scale(void **state) {
         assert_close(gr_optimizer_loss_scale(p.optimizer), 16384, 0);
     }
     assert_values(p.weight, 0, -5);
+    assert_int_equal(gr_optimizer_skipped_steps(p.optimizer), 3);
+    gr_module_destroy(p.module);
+}
+
+TEST_ON_DEVICE(a_gradient_that_no_scale_helps_is_reported) {
+    problem p = create_problem();
+    step_in_f16(&p, 0.5, true);
+    gr_assign(p.optimizer->loss_scale, F32(GR_SCALAR, 0x1p-23));
+    step_in_f16(&p, NAN, true);
+    assert_ok(context);
+    step_in_f16(&p, NAN, true);
+    assert_refused(gr_synchronize(context), "a gradient is infinite or NaN");
+    assert_values(p.weight, 0, -0.5);
     gr_module_destroy(p.module);
 }
 
@@ -113,8 +122,7 @@ static gr_tensor *loss_in_f16(gr_tensor *weight, double slope) {
     return gr_scale(product, slope);
 }
 
-static void scaled_and_plain_passes_add_up(void **state) {
-    (void)state;
+TEST_ON_DEVICE(scaled_and_plain_passes_add_up) {
     const double tiny = 0x1p-30;
     problem p = create_problem();
     gr_backward(gr_scale(p.weight, tiny));
@@ -130,8 +138,7 @@ static void scaled_and_plain_passes_add_up(void **state) {
     gr_module_destroy(p.module);
 }
 
-static void a_second_optimizer_gets_true_gradients(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_second_optimizer_gets_true_gradients) {
     problem p = create_problem(), other = create_problem();
     const double slopes[] = {0.25, 2}; // the second overflows
     for (size_t i = 0; i < GR_COUNT(slopes); i++) {
@@ -139,13 +146,13 @@ static void a_second_optimizer_gets_true_gradients(void **state) {
         gr_optimizer_backward(p.optimizer, loss_in_f16(gr_add(p.weight, other.weight), slopes[i]));
         gr_optimizer_step(other.optimizer);
         assert_values(other.weight, 0, -0.25);
+        assert_int_equal(gr_optimizer_skipped_steps(other.optimizer), i);
     }
     gr_module_destroy(p.module);
     gr_module_destroy(other.module);
 }
 
-static void adamw_survives_a_square_that_overflows(void **state) {
-    (void)state;
+TEST_ON_DEVICE(adamw_survives_a_square_that_overflows) {
     problem p = create_problem();
     gr_optimizer *adamw = gr_adamw(p.module, 0.1);
     for (int step = 0; step < 2; step++) {
@@ -157,8 +164,7 @@ static void adamw_survives_a_square_that_overflows(void **state) {
     gr_module_destroy(p.module);
 }
 
-static void clipping_sees_the_unscaled_gradient(void **state) {
-    (void)state;
+TEST_ON_DEVICE(clipping_sees_the_unscaled_gradient) {
     problem p = create_problem();
     gr_optimizer_set(p.optimizer, GR_CLIP_NORM, 0.25);
     step_in_f16(&p, 0.125, true);
@@ -168,8 +174,7 @@ static void clipping_sees_the_unscaled_gradient(void **state) {
     gr_module_destroy(p.module);
 }
 
-static void clipping_takes_all_parameters_as_one_vector(void **state) {
-    (void)state;
+TEST_ON_DEVICE(clipping_takes_all_parameters_as_one_vector) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_tensor *a = gr_module_add(module, "a", VECTOR(0)),
               *b = gr_module_add(module, "b", VECTOR(0));
@@ -185,8 +190,7 @@ static void clipping_takes_all_parameters_as_one_vector(void **state) {
 
 // Under a constant gradient, AdamW moves a weight by exactly the rate, if its corrections are
 // right.
-static void a_thawed_parameter_starts_afresh(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_thawed_parameter_starts_afresh) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_tensor *a = gr_module_add(module, "layer.a", VECTOR(0));
     gr_tensor *b = gr_module_add(module, "layer2.b", VECTOR(0, 0));
@@ -209,17 +213,5 @@ static void a_thawed_parameter_starts_afresh(void **state) {
 }
 
 int check_precision(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(a_product_rounds_its_inputs_both_ways),
-        TEST_ON_DEVICE(half_types_sum_in_f32),
-        TEST_ON_DEVICE(scaling_saves_a_small_gradient),
-        TEST_ON_DEVICE(an_overflow_skips_the_step_and_halves_the_scale),
-        TEST_ON_DEVICE(scaled_and_plain_passes_add_up),
-        TEST_ON_DEVICE(a_second_optimizer_gets_true_gradients),
-        TEST_ON_DEVICE(adamw_survives_a_square_that_overflows),
-        TEST_ON_DEVICE(clipping_sees_the_unscaled_gradient),
-        TEST_ON_DEVICE(clipping_takes_all_parameters_as_one_vector),
-        TEST_ON_DEVICE(a_thawed_parameter_starts_afresh),
-    };
-    return cmocka_run_group_tests_name("precision", tests, NULL, NULL);
+    return RUN_TESTS();
 }

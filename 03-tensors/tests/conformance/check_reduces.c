@@ -35,8 +35,7 @@ static void check_both_ops(gr_dtype dtype, gr_shape shape, unsigned axes, layout
     run_trial(&max);
 }
 
-static void reduce_over_every_subset_of_axes(void **state) {
-    (void)state;
+TEST_ON_DEVICE(reduce_over_every_subset_of_axes) {
     for (unsigned axes = 0; axes < 16; axes++)
         for (layout in = 0; in < LAYOUT_COUNT; in++)
             check_both_ops(GR_F32, GR_SHAPE(3, 2, 5, 7), axes, in, (in + axes) % OUTPUT_LAYOUTS);
@@ -45,15 +44,13 @@ static void reduce_over_every_subset_of_axes(void **state) {
     check_both_ops(GR_F32, GR_SCALAR, 0, DENSE, DENSE);
 }
 
-static void reduce_in_every_type(void **state) {
-    (void)state;
+TEST_ON_DEVICE(reduce_in_every_type) {
     for (gr_dtype dtype = 0; (int)dtype < GR_DTYPE_COUNT; dtype++)
         for (unsigned axes = 1; axes < 4 && device_has(dtype); axes++)
             check_both_ops(dtype, GR_SHAPE(19, 67), axes, DENSE, DENSE);
 }
 
-static void reduce_of_many_elements(void **state) {
-    (void)state;
+TEST_ON_DEVICE(reduce_of_many_elements) {
     int64_t many = scaled(70001, 4099), side = scaled(521, 67);
     const gr_shape shapes[] = {GR_SHAPE(3, many), GR_SHAPE(many, 3), GR_SHAPE(side, side + 2)};
     for (size_t s = 0; s < GR_COUNT(shapes); s++)
@@ -62,8 +59,7 @@ static void reduce_of_many_elements(void **state) {
 }
 
 // A single f32 running total of these is off by 1 part in 7,000 or more.
-static void long_sums_stay_accurate(void **state) {
-    (void)state;
+TEST_ON_DEVICE(long_sums_stay_accurate) {
     int64_t length = scaled(1000003, 100003);
     for (unsigned axes = 1; axes < 3; axes++) {
         gr_shape shape = axes == 1 ? GR_SHAPE(length, 2) : GR_SHAPE(2, length);
@@ -87,8 +83,7 @@ static void check_diagonal(gr_reduce_op op, double odd_one, double rest, double 
     }
 }
 
-static void reduce_of_nan_and_infinity(void **state) {
-    (void)state;
+TEST_ON_DEVICE(reduce_of_nan_and_infinity) {
     check_diagonal(GR_REDUCE_MAX, NAN, 5, NAN);
     check_diagonal(GR_REDUCE_MAX, -INFINITY, -INFINITY, -INFINITY);
     check_diagonal(GR_REDUCE_SUM, INFINITY, 1, INFINITY); // compensated sums make this NaN
@@ -96,10 +91,5 @@ static void reduce_of_nan_and_infinity(void **state) {
 }
 
 int check_reduces(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(reduce_over_every_subset_of_axes), TEST_ON_DEVICE(reduce_in_every_type),
-        TEST_ON_DEVICE(reduce_of_many_elements),          TEST_ON_DEVICE(long_sums_stay_accurate),
-        TEST_ON_DEVICE(reduce_of_nan_and_infinity),
-    };
-    return cmocka_run_group_tests_name("reduces", tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -54,8 +54,7 @@ static void assert_same_weights(const model *got, const model *expected, double 
     }
 }
 
-static void training_agrees_with_ref(void **state) {
-    (void)state;
+TEST_ON_DEVICE(training_agrees_with_ref) {
     for (method how = 0; how < METHOD_COUNT; how++) {
         model m = create_model(context, how), exact = create_model(reference, how);
         for (int step = 0; step < 5; step++) {
@@ -70,8 +69,7 @@ static void training_agrees_with_ref(void **state) {
     }
 }
 
-static void a_warm_step_allocates_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_warm_step_allocates_nothing) {
     for (method how = 0; how < METHOD_COUNT; how++) {
         model m = create_model(context, how);
         uint64_t warm = 0;
@@ -106,16 +104,14 @@ static void check_held_back(method how, int good_steps, int32_t label, const cha
     gr_module_destroy(twin.module);
 }
 
-static void a_bad_label_holds_back_the_optimizer(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_bad_label_holds_back_the_optimizer) {
     for (method how = 0; how < METHOD_COUNT; how++) {
         check_held_back(how, 0, -1, "gr_cross_entropy: label -1 is out of range for 3 classes");
         check_held_back(how, 2, 3, "gr_cross_entropy: label 3 is out of range for 3 classes");
     }
 }
 
-static void a_failure_holds_back_the_optimizer_until_it_is_cleared(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_failure_holds_back_the_optimizer_until_it_is_cleared) {
     model m = create_model(context, ADAMW), twin = create_model(context, ADAMW);
     train(&m, 0, 0);
     train(&twin, 0, 0);
@@ -130,11 +126,5 @@ static void a_failure_holds_back_the_optimizer_until_it_is_cleared(void **state)
 }
 
 int check_training(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(training_agrees_with_ref),
-        TEST_ON_DEVICE(a_warm_step_allocates_nothing),
-        TEST_ON_DEVICE(a_bad_label_holds_back_the_optimizer),
-        TEST_ON_DEVICE(a_failure_holds_back_the_optimizer_until_it_is_cleared),
-    };
-    return cmocka_run_group_tests_name("training", tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -35,9 +35,10 @@ int64_t scaled(int64_t size, int64_t emulated_size) {
 }
 
 int run_conformance(gr_backend *backend, const char *filter) {
-    static int (*const parts[])(void) = {check_memory,       check_maps,     check_reduces,
-                                         check_matmuls,      check_indexing, check_ops,
-                                         check_known_values, check_training, check_precision};
+    static int (*const parts[])(void) = {check_memory,       check_maps,      check_reduces,
+                                         check_matmuls,      check_indexing,  check_ops,
+                                         check_known_values, check_training,  check_precision,
+                                         check_storage,      check_gradients, check_attention};
     printf("Conformance of %s (%s)\n", backend->name, backend->description);
     if (backend->emulated)
         printf("The device is emulated, so the largest cases are scaled down.\n");

@@ -13,7 +13,7 @@ int run_conformance(gr_backend *backend, const char *filter);
 extern gr_context *reference; // on `ref`
 
 // All tests share one context, since opening a GPU is slow. Each has a scope of its own.
-#define TEST_ON_DEVICE(test) cmocka_unit_test_setup_teardown(test, begin_test, end_test)
+#define TEST_ON_DEVICE(test) TEST_WITH(test, begin_test, end_test)
 int begin_test(void **state);
 int end_test(void **state);
 
@@ -34,6 +34,9 @@ int check_ops(void);
 int check_known_values(void);
 int check_training(void);
 int check_precision(void);
+int check_storage(void);
+int check_gradients(void);
+int check_attention(void);
 
 // Not part of the suite: a GPU back end's own tests run these.
 int check_gpu_paths(void);

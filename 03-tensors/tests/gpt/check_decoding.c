@@ -3,10 +3,10 @@
 #include "suite.h"
 #include "tensor/core.h"
 
+#include <math.h>
 #include <string.h>
 
-static void no_position_sees_a_later_one(void **state) {
-    (void)state;
+TEST_ON_DEVICE(no_position_sees_a_later_one) {
     model m = create_model();
     gr_tensor *tokens = gr_unsqueeze(gr_arange(context, GR_I32, CONTEXT), 0);
     gr_tensor *logits = gr_gpt_forward(m.gpt, tokens);
@@ -22,8 +22,7 @@ static void no_position_sees_a_later_one(void **state) {
 }
 
 // A set bit of `cuts` ends a call after that position, so this tries every way to split the text.
-static void decoding_equals_the_full_pass(void **state) {
-    (void)state;
+TEST_ON_DEVICE(decoding_equals_the_full_pass) {
     model m = create_model();
     gr_cache *cache = gr_gpt_cache(m.gpt, BATCH, CONTEXT);
     for (unsigned cuts = 1U << (CONTEXT - 1); cuts < 1U << CONTEXT; cuts++) {
@@ -41,8 +40,7 @@ static void decoding_equals_the_full_pass(void **state) {
     }
 }
 
-static void next_gives_the_last_logits(void **state) {
-    (void)state;
+TEST_ON_DEVICE(next_gives_the_last_logits) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, 5);
     gr_tensor *last =
@@ -57,8 +55,7 @@ static void next_gives_the_last_logits(void **state) {
     gr_cache_destroy(cache);
 }
 
-static void attention_and_a_block_take_a_cache(void **state) {
-    (void)state;
+TEST_ON_DEVICE(attention_and_a_block_take_a_cache) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_attention *attention = gr_attention_create(module, "attention", WIDTH, HEADS);
     gr_block *block = gr_block_create(module, "block", WIDTH, HEADS);
@@ -79,8 +76,7 @@ static void attention_and_a_block_take_a_cache(void **state) {
                    "made for 4 heads of width 2, not 2 of width 4");
 }
 
-static void a_refused_call_leaves_the_cache_as_it_was(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_refused_call_leaves_the_cache_as_it_was) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, CONTEXT);
     gr_cache *cache = gr_gpt_cache(m.gpt, BATCH, 4);
@@ -99,8 +95,25 @@ static void a_refused_call_leaves_the_cache_as_it_was(void **state) {
                    "the cache was made for 1 layers, not 2");
 }
 
-static void warm_decoding_allocates_nothing(void **state) {
-    (void)state;
+// The bad rate is met after the keys and values have been stored.
+TEST_ON_DEVICE(what_a_failed_call_stored_does_no_harm) {
+    gr_module *module = gr_module_create(context, GR_F32);
+    gr_attention *attention = gr_attention_create(module, "attention", WIDTH, HEADS);
+    for (int i = 0; i < gr_module_size(module); i++)
+        randomize(gr_module_parameter(module, i));
+    gr_cache *cache = gr_cache_create(module, BATCH, 4, WIDTH, HEADS);
+    gr_tensor *x = gr_uniform(context, GR_F32, GR_SHAPE(BATCH, 4, WIDTH), -1, 1);
+    gr_tensor *full = gr_attention_forward(attention, x, 0, NULL), *spoiled = gr_scale(x, NAN);
+
+    gr_attention_forward(attention, span(x, 0, 2), 0, cache);
+    assert_refused(gr_attention_forward(attention, span(spoiled, 0, 2), 2, cache), "the rate");
+    assert_same(gr_attention_forward(attention, span(x, 2, 4), 0, cache), span(full, 2, 4), 1e-5);
+
+    assert_refused((gr_attention_forward(attention, x, 0, cache), gr_cache_reset(cache)), "full");
+    assert_same(gr_attention_forward(attention, x, 0, cache), full, 1e-5);
+}
+
+TEST_ON_DEVICE(warm_decoding_allocates_nothing) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(1, CONTEXT);
     gr_cache *cache = gr_gpt_cache(m.gpt, 1, CONTEXT);
@@ -117,8 +130,8 @@ static void warm_decoding_allocates_nothing(void **state) {
     assert_int_equal(gr_allocation_count(), warm);
 }
 
-// A back end that compiles its instructions may take offsets, sizes and strides as arguments. This
-// digest covers the rest of them, which must not change from token to token.
+// A digest of all that the instructions say but their buffers, which must not change from token to
+// token. Then a back end can plan a step once, and replay it.
 static const gr_backend_ops *real_ops;
 static uint64_t digest;
 
@@ -126,7 +139,10 @@ static void digest_view(const gr_view *view) {
     uint64_t constant = 0;
     if (!view->buffer)
         memcpy(&constant, &view->constant, sizeof constant);
-    digest = gr_scramble(digest ^ constant) + 16 * (uint64_t)view->shape.rank + view->dtype;
+    digest = gr_scramble(digest ^ constant) + 16 * (uint64_t)view->offset + view->dtype;
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        digest =
+            gr_scramble(digest + (uint64_t)view->shape.sizes[axis]) + (uint64_t)view->strides[axis];
 }
 
 static bool digest_and_run(gr_backend *backend, const gr_instruction *instruction,
@@ -134,14 +150,14 @@ static bool digest_and_run(gr_backend *backend, const gr_instruction *instructio
     digest = gr_scramble(digest + instruction->kind);
     if (instruction->kind == GR_MAP)
         digest += instruction->map;
-    digest_view(&instruction->out);
-    for (int i = 0; i < instruction->inputs; i++)
-        digest_view(&instruction->in[i]);
+    const gr_compound *compound = instruction->kind == GR_COMPOUND ? instruction->compound : NULL;
+    digest_view(compound ? compound->out : &instruction->out);
+    for (int i = 0; i < (compound ? compound->inputs : instruction->inputs); i++)
+        digest_view(compound ? &compound->in[i] : &instruction->in[i]);
     return real_ops->run(backend, instruction, error);
 }
 
-static void the_position_is_in_no_instruction(void **state) {
-    (void)state;
+TEST_ON_DEVICE(the_position_is_in_no_instruction) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, CONTEXT);
     real_ops = context->backend->ops;
@@ -154,8 +170,9 @@ static void the_position_is_in_no_instruction(void **state) {
         gr_cache *cache = gr_gpt_cache(m.gpt, BATCH, CONTEXT);
         uint64_t first = 0;
         for (int t = 0; t < CONTEXT; t += time) {
+            gr_tensor *next = gr_copy(span(tokens, t, t + time));
             digest = 0;
-            gr_gpt_next(m.gpt, span(tokens, t, t + time), cache);
+            gr_gpt_next(m.gpt, next, cache);
             first = t == 0 ? digest : first;
             assert_true(digest != 0 && digest == first);
         }
@@ -163,8 +180,26 @@ static void the_position_is_in_no_instruction(void **state) {
     context->backend->ops = real_ops;
 }
 
-static void half_precision_weights_decode(void **state) {
-    (void)state;
+TEST_ON_DEVICE(decoding_works_at_half_precision) {
+    model m = create_model();
+    gr_tensor *tokens = random_tokens(BATCH, CONTEXT), *full = gr_gpt_forward(m.gpt, tokens);
+    gr_set_precision(context, GR_PRECISION_F16);
+    gr_cache *cache = gr_gpt_cache(m.gpt, BATCH, CONTEXT);
+    for (int t = 0; t < CONTEXT; t += 3)
+        assert_same(gr_gpt_decode(m.gpt, span(tokens, t, t + 3), cache), span(full, t, t + 3),
+                    8 * epsilon_of(GR_F16));
+}
+
+TEST_ON_DEVICE(decoding_does_not_round_its_logits) {
+    model m = create_model();
+    gr_set_precision(context, GR_PRECISION_BF16);
+    gr_tensor *tokens = random_tokens(BATCH, CONTEXT), *logits = gr_gpt_decode(m.gpt, tokens, NULL);
+    gr_tensor *rounded = gr_cast(gr_cast(logits, GR_BF16), GR_F32);
+    assert_true(largest_difference(logits, rounded) > 0);
+    assert_same(gr_gpt_forward(m.gpt, tokens), logits, epsilon_of(GR_BF16));
+}
+
+TEST_ON_DEVICE(half_precision_weights_decode) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, CONTEXT), *full = gr_gpt_forward(m.gpt, tokens);
     for (gr_dtype dtype = GR_F16; dtype <= GR_BF16; dtype++) {
@@ -178,18 +213,4 @@ static void half_precision_weights_decode(void **state) {
             assert_same(gr_gpt_decode(gpt, span(tokens, t, t + 3), cache), span(full, t, t + 3),
                         8 * epsilon_of(dtype));
     }
-}
-
-int check_decoding(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(no_position_sees_a_later_one),
-        TEST_ON_DEVICE(decoding_equals_the_full_pass),
-        TEST_ON_DEVICE(next_gives_the_last_logits),
-        TEST_ON_DEVICE(attention_and_a_block_take_a_cache),
-        TEST_ON_DEVICE(a_refused_call_leaves_the_cache_as_it_was),
-        TEST_ON_DEVICE(warm_decoding_allocates_nothing),
-        TEST_ON_DEVICE(the_position_is_in_no_instruction),
-        TEST_ON_DEVICE(half_precision_weights_decode),
-    };
-    return cmocka_run_group_tests_name("decoding", tests, NULL, NULL);
 }

@@ -9,8 +9,7 @@ static double root_mean_square(gr_tensor *x) {
     return sqrt(gr_item(gr_mean(gr_mul(x, x), GR_ALL_AXES)));
 }
 
-static void an_embedding_and_a_layer_norm_work_alone(void **state) {
-    (void)state;
+TEST_ON_DEVICE(an_embedding_and_a_layer_norm_work_alone) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_embedding_create(module, "large", 100, 100);
     assert_close(root_mean_square(gr_module_find(module, "large.weight")), 1, 0.05);
@@ -23,8 +22,7 @@ static void an_embedding_and_a_layer_norm_work_alone(void **state) {
                   -1, 1);
 }
 
-static void a_gpt_has_the_names_and_spread_of_gpt2(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_gpt_has_the_names_and_spread_of_gpt2) {
     static const char *const layers[] = {"ln_1", "attn.c_attn", "attn.c_proj",
                                          "ln_2", "mlp.c_fc",    "mlp.c_proj"};
     static const double spreads[] = {1, 0.02, 0.01, 1, 0.02, 0.01};
@@ -49,8 +47,7 @@ static void a_gpt_has_the_names_and_spread_of_gpt2(void **state) {
     }
 }
 
-static void dropout_follows_the_seed(void **state) {
-    (void)state;
+TEST_ON_DEVICE(dropout_follows_the_seed) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, CONTEXT), *plain = gr_gpt_forward(m.gpt, tokens);
     gr_gpt_set_dropout(m.gpt, 0.25);
@@ -64,8 +61,7 @@ static void dropout_follows_the_seed(void **state) {
     assert_same(gr_gpt_forward(m.gpt, tokens), plain, 1e-6);
 }
 
-static void a_warm_gpt_step_allocates_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_warm_gpt_step_allocates_nothing) {
     model m = create_model();
     gr_optimizer *optimizer = gr_adamw(m.module, 0.01);
     gr_optimizer_set(optimizer, GR_CLIP_NORM, 1);
@@ -80,8 +76,7 @@ static void a_warm_gpt_step_allocates_nothing(void **state) {
     assert_int_equal(gr_allocation_count(), warm);
 }
 
-static void bad_sizes_are_refused_and_add_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(bad_sizes_are_refused_and_add_nothing) {
     gr_module *module = gr_module_create(context, GR_F32);
     assert_refused(gr_gpt_create(module, 0, 4, 8, 2, 1), "gr_gpt_create: the vocabulary must be");
     assert_refused(gr_gpt_create(module, 5, -4, 8, 2, 1), "the context must be");
@@ -98,8 +93,7 @@ static void bad_sizes_are_refused_and_add_nothing(void **state) {
     assert_int_equal(gr_module_size(module), 0);
 }
 
-static void bad_inputs_are_refused(void **state) {
-    (void)state;
+TEST_ON_DEVICE(bad_inputs_are_refused) {
     model m = create_model();
     assert_refused(gr_gpt_forward(m.gpt, random_tokens(1, 7)),
                    "gr_gpt_forward(i32 [1, 7]): a sequence of 7 tokens is longer than the context");
@@ -113,16 +107,4 @@ static void bad_inputs_are_refused(void **state) {
     assert_refused(
         gr_attention_forward(gr_attention_create(m.module, "a", 4, 2), VECTOR(1, 2, 3, 4), 0, NULL),
         "the input must be [batch, time, 4]");
-}
-
-int check_layers(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(an_embedding_and_a_layer_norm_work_alone),
-        TEST_ON_DEVICE(a_gpt_has_the_names_and_spread_of_gpt2),
-        TEST_ON_DEVICE(dropout_follows_the_seed),
-        TEST_ON_DEVICE(a_warm_gpt_step_allocates_nothing),
-        TEST_ON_DEVICE(bad_sizes_are_refused_and_add_nothing),
-        TEST_ON_DEVICE(bad_inputs_are_refused),
-    };
-    return cmocka_run_group_tests_name("layers", tests, NULL, NULL);
 }

@@ -1,13 +1,12 @@
 // Attaching, training and merging adapters.
-#include "nn/optimizer.h"
+#include "optim/optimizer.h"
 #include "suite.h"
 
 #include <math.h>
 
 enum { BASE = 4 + 12 * LAYERS }; // how many parameters the plain GPT has
 
-static void a_new_adapter_changes_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_new_adapter_changes_nothing) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, CONTEXT), *before = gr_gpt_forward(m.gpt, tokens);
     gr_lora_attach(m.module, "h.1.mlp.c_fc", 3, 6);
@@ -17,8 +16,7 @@ static void a_new_adapter_changes_nothing(void **state) {
     assert_same(gr_gpt_forward(m.gpt, tokens), before, 1e-6);
 }
 
-static void the_base_has_no_gradient_no_state_and_no_change(void **state) {
-    (void)state;
+TEST_ON_DEVICE(the_base_has_no_gradient_no_state_and_no_change) {
     model m = create_model();
     gr_optimizer *optimizer = gr_adamw(m.module, 0.02);
     gr_tensor *text = random_tokens(BATCH, CONTEXT + 1), *before[BASE];
@@ -39,8 +37,7 @@ static void the_base_has_no_gradient_no_state_and_no_change(void **state) {
     assert_non_null(optimizer->moments[BASE].of[0]);
 }
 
-static void merging_keeps_the_logits_and_leaves_a_plain_model(void **state) {
-    (void)state;
+TEST_ON_DEVICE(merging_keeps_the_logits_and_leaves_a_plain_model) {
     model m = create_model();
     gr_tensor *tokens = random_tokens(BATCH, CONTEXT), *plain = gr_gpt_forward(m.gpt, tokens);
     gr_lora_attach(m.module, "c_attn", 2, 3);
@@ -77,13 +74,11 @@ static double train_across_a_merge(bool keep_optimizer) {
     return loss;
 }
 
-static void an_optimizer_starts_afresh(void **state) {
-    (void)state;
+TEST_ON_DEVICE(an_optimizer_starts_afresh) {
     assert_close(train_across_a_merge(true), train_across_a_merge(false), 1e-6);
 }
 
-static void rank_16_trains_a_64th_of_2048_squared(void **state) {
-    (void)state;
+TEST_ON_DEVICE(rank_16_trains_a_64th_of_2048_squared) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_linear_create(module, "layer", 2048, 2048);
     double base = (double)gr_module_weights(module);
@@ -92,8 +87,7 @@ static void rank_16_trains_a_64th_of_2048_squared(void **state) {
     assert_close(100 * (double)gr_module_trained_weights(module) / base, 1.56, 0.005);
 }
 
-static void bad_adapters_are_refused(void **state) {
-    (void)state;
+TEST_ON_DEVICE(bad_adapters_are_refused) {
     model m = create_model();
     assert_refused(gr_lora_merge(m.module), "the module has no adapter");
     assert_refused(gr_lora_attach(m.module, "proj", 2, 2), "no linear layer is named \"proj\"");
@@ -105,16 +99,4 @@ static void bad_adapters_are_refused(void **state) {
     gr_lora_attach(m.module, "h.1.mlp.c_fc", 2, 2);
     assert_refused(gr_lora_attach(m.module, "c_fc", 2, 2), "\"h.1.mlp.c_fc\" has an adapter");
     assert_int_equal(gr_module_size(m.module), BASE + 2);
-}
-
-int check_lora(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(a_new_adapter_changes_nothing),
-        TEST_ON_DEVICE(the_base_has_no_gradient_no_state_and_no_change),
-        TEST_ON_DEVICE(merging_keeps_the_logits_and_leaves_a_plain_model),
-        TEST_ON_DEVICE(an_optimizer_starts_afresh),
-        TEST_ON_DEVICE(rank_16_trains_a_64th_of_2048_squared),
-        TEST_ON_DEVICE(bad_adapters_are_refused),
-    };
-    return cmocka_run_group_tests_name("lora", tests, NULL, NULL);
 }

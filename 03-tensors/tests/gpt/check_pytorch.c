@@ -55,8 +55,7 @@ static void check_losses(const char *name, const model *m, bool scheduled) {
     gr_fixture_expect(gr_fixture_get(&fixture, name, "losses"), losses, STEPS, 1e-5);
 }
 
-static void a_gpt_agrees_with_pytorch(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_gpt_agrees_with_pytorch) {
     fixture = gr_fixture_open(GR_FIXTURE_DIR "/pytorch_gpt.txt");
     model m = create_model();
     load_weights(&m);
@@ -73,9 +72,4 @@ static void a_gpt_agrees_with_pytorch(void **state) {
     check_pass("lora", &m, base);
     check_losses("lora", &m, false);
     gr_fixture_close(&fixture);
-}
-
-int check_pytorch(void) {
-    const struct CMUnitTest tests[] = {TEST_ON_DEVICE(a_gpt_agrees_with_pytorch)};
-    return cmocka_run_group_tests_name("pytorch", tests, NULL, NULL);
 }

@@ -77,5 +77,5 @@ int main(int argc, char **argv) {
     probe found = probe_device(device);
     if (found.exit_status != 0)
         return found.exit_status;
-    return check_layers() + check_pytorch() + check_decoding() + check_lora() != 0;
+    return gr_run_tests("tests/gpt/") != 0;
 }

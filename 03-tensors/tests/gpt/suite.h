@@ -8,7 +8,7 @@
 enum { VOCABULARY = 11, CONTEXT = 6, WIDTH = 8, HEADS = 2, LAYERS = 2, BATCH = 2 };
 
 // A test that runs in a new context on the device named on the command line.
-#define TEST_ON_DEVICE(test) cmocka_unit_test_setup_teardown(test, open_device, close_ref)
+#define TEST_ON_DEVICE(test) TEST_WITH(test, open_device, close_ref)
 int open_device(void **state);
 
 typedef struct model {
@@ -30,9 +30,3 @@ double train_step(const model *m, gr_optimizer *optimizer, gr_tensor *text);
 
 void assert_same(gr_tensor *got, gr_tensor *expected, double tolerance);
 double largest_difference(gr_tensor *a, gr_tensor *b);
-
-// Each returns the number of its tests that failed.
-int check_decoding(void);
-int check_layers(void);
-int check_lora(void);
-int check_pytorch(void);

@@ -14,8 +14,9 @@ enum { GR_NO_TRANSPOSE = 111, GR_TRANSPOSE = 112, GR_CONJUGATE_TRANSPOSE = 113 }
 // With beta = 0, C is not read. With alpha = 0 or k = 0, A and B are not read. A matrix that is not
 // touched may be NULL. C must not overlap A or B.
 //
-// It uses up to OMP_NUM_THREADS threads, whose number does not change a bit of the result. Several
-// threads may call at once. Each thread that takes part keeps 2 MiB until it exits.
+// It uses a thread for each core that the program may use, or OMP_NUM_THREADS of them. Their number
+// does not change a bit of the result. Several threads may call at once, and so may the child of a
+// fork. Each thread that takes part keeps 2 MiB until it exits.
 //
 // Returns GR_OK; GR_INVALID, with C as it was; or GR_NO_MEMORY, with C undefined.
 GR_API int gr_sgemm(int layout, int transpose_a, int transpose_b, int m, int n, int k, float alpha,

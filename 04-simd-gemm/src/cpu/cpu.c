@@ -25,6 +25,7 @@ static bool run(gr_backend *self, const gr_instruction *instruction, gr_error *e
         [GR_MATMUL] = gr_cpu_matmul,
         [GR_GATHER] = gr_cpu_gather,
         [GR_SCATTER_ADD] = gr_cpu_scatter_add,
+        [GR_COMPOUND] = gr_cpu_attention,
     };
     return kinds[instruction->kind](self, instruction, error);
 }
@@ -35,7 +36,10 @@ static gr_backend *open_cpu(int number, gr_error *error) {
     int threads = gr_thread_count();
     snprintf(description, sizeof description, "%s, %d thread%s", gr_isa_name(gr_best_isa()),
              threads, threads == 1 ? "" : "s");
-    return gr_host_open("cpu", description, run, error);
+    gr_backend *backend = gr_host_open("cpu", description, run, error);
+    if (backend)
+        gr_host_ops(backend)->supports = gr_cpu_supports;
+    return backend;
 }
 
 const gr_driver gr_cpu_driver = {.name = "cpu", .preference = GR_PREFER_CPU, .open = open_cpu};

@@ -3,7 +3,7 @@
 #include "cpu/cpu.h"
 
 #include "cpu/tiles.h"
-#include "tensor/ref.h"
+#include "ref/ref.h"
 #include "threads.h"
 
 #include <stdatomic.h>
@@ -64,11 +64,11 @@ static void *plain_run(const indexed_plan *plan, const int64_t *position) {
     return gr_element_address(plan->plain, gr_view_offset(plan->plain, position));
 }
 
-static void gather_share(void *context, int thread, int threads) {
+static void gather_share(void *context, int task, int tasks) {
     indexed_plan *plan = context;
     gr_move_kernel *copy = plan->kernels->move[plan->table->dtype][plan->table->dtype];
     _Alignas(int64_t) char zero[sizeof(int64_t)] = {0};
-    gr_range share = gr_share(gr_shape_count(&plan->runs), 1, thread, threads);
+    gr_range share = gr_share(gr_shape_count(&plan->runs), 1, task, tasks);
     int64_t position[GR_MAX_RANK];
     gr_position_of(&plan->runs, share.begin, position);
     for (int64_t run = share.begin; run < share.end; run++) {
@@ -80,10 +80,10 @@ static void gather_share(void *context, int thread, int threads) {
 }
 
 // Two runs may land on the same row, so threads share the columns and each visits every run.
-static void scatter_share(void *context, int thread, int threads) {
+static void scatter_share(void *context, int task, int tasks) {
     indexed_plan *plan = context;
     gr_map_kernel *add = plan->kernels->map[GR_F32][GR_MAP_ADD];
-    gr_range share = gr_share(plan->length, GR_LINE_FLOATS, thread, threads);
+    gr_range share = gr_share(plan->length, GR_LINE_FLOATS, task, tasks);
     int64_t position[GR_MAX_RANK] = {0};
     do {
         float *totals = look_up(plan, position), *terms = plain_run(plan, position);

@@ -1,9 +1,10 @@
 // The bodies of the kernels, as plain loops. kernels_*.c each include this file, and are compiled
 // with different flags: the compiler, not intrinsics, makes them AVX2, AVX-512 or NEON.
-// `omp simd` promises it that no turn of a loop reads what another turn writes.
 #pragma once
 
 #include "cpu/kernels.h"
+#include "cpu/simd.h"
+#include "cpu/softmax_loops.h"
 #include "cpu/vector_half.h"
 #include "cpu/vector_math.h"
 
@@ -16,11 +17,6 @@ typedef uint16_t bf16;
 typedef int32_t i32;
 typedef int64_t i64;
 typedef uint8_t u8;
-
-#define SIMD _Pragma("omp simd")
-#ifdef __clang__ // which would warn of each loop that calls libm, and so stays scalar
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
 
@@ -145,14 +141,14 @@ DEFINE_F32_MAP(TO_TF32, 1, gr_vector_round_to_tf32(a))
 DEFINE_F32_MAP(TO_BF16, 1, gr_vector_from_bf16(gr_vector_to_bf16(a)))
 DEFINE_F32_MAP(TO_F16, 1, gr_vector_from_f16(gr_vector_to_f16(a)))
 
-// Folds. A row is dealt out to LANES running totals, which then meet in a tree. That order is in
-// the source, so it is the same for every width of vector.
+// Reductions. A row is dealt out to LANES running totals, which then meet in a tree. That order is
+// in the source, so it is the same for every width of vector.
 enum { LANES = 32 };
 
 // Once it is inlined, clang splits the lanes into 32 scalars.
 #define NO_INLINE static __attribute__((noinline))
 
-#define DEFINE_FOLD(Type, name, identity, expression)                                            \
+#define DEFINE_REDUCE(Type, name, identity, expression)                                          \
     GR_LANE Type name##_##Type(Type a, Type b) {                                                 \
         return expression;                                                                       \
     }                                                                                            \
@@ -190,12 +186,12 @@ enum { LANES = 32 };
     }
 
 // Of the two zeros, it is -0 that changes nothing when it is added.
-DEFINE_FOLD(f32, sum, -0.0F, a + b)
-DEFINE_FOLD(f64, sum, -0.0, a + b)
-DEFINE_FOLD(i64, sum, 0, a + b)
-DEFINE_FOLD(f32, max, -INFINITY, (a != a || a > b) ? a : b)
-DEFINE_FOLD(f64, max, -INFINITY, (a != a || a > b) ? a : b)
-DEFINE_FOLD(i64, max, INT64_MIN, a > b ? a : b)
+DEFINE_REDUCE(f32, sum, -0.0F, a + b)
+DEFINE_REDUCE(f64, sum, -0.0, a + b)
+DEFINE_REDUCE(i64, sum, 0, a + b)
+DEFINE_REDUCE(f32, max, -INFINITY, (a != a || a > b) ? a : b)
+DEFINE_REDUCE(f64, max, -INFINITY, (a != a || a > b) ? a : b)
+DEFINE_REDUCE(i64, max, INT64_MIN, a > b ? a : b)
 
 #define MOVE_ENTRY(From, To, from_dtype, to_dtype, fit, conversion) \
     [GR_##from_dtype][GR_##to_dtype] = move_##From##_##To,
@@ -215,7 +211,9 @@ const gr_cpu_kernels KERNELS = {
               [GR_PRECISION_TF32] = map_f32_TO_TF32,
               [GR_PRECISION_BF16] = map_f32_TO_BF16,
               [GR_PRECISION_F16] = map_f32_TO_F16},
-    .fold = {[GR_F32] = {{sum_f32_rows, sum_f32_columns}, {max_f32_rows, max_f32_columns}},
-             [GR_F64] = {{sum_f64_rows, sum_f64_columns}, {max_f64_rows, max_f64_columns}},
-             [GR_I64] = {{sum_i64_rows, sum_i64_columns}, {max_i64_rows, max_i64_columns}}},
+    .reduce = {[GR_F32] = {{sum_f32_rows, sum_f32_columns}, {max_f32_rows, max_f32_columns}},
+               [GR_F64] = {{sum_f64_rows, sum_f64_columns}, {max_f64_rows, max_f64_columns}},
+               [GR_I64] = {{sum_i64_rows, sum_i64_columns}, {max_i64_rows, max_i64_columns}}},
+    .softmax = {softmax_mask, softmax_weigh, softmax_advance, softmax_scale_rows,
+                softmax_dot_columns, softmax_backward},
 };

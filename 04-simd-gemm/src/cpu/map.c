@@ -33,6 +33,23 @@ static bool is_ready(const map_plan *plan, const gr_view *view, const gr_tile *t
            (patch->rows == 1 || tile->row_stride == patch->columns);
 }
 
+static void *fill_stage(const map_plan *plan, const gr_view *view, gr_tile tile, int64_t rows,
+                        int64_t columns, stage *buffer) {
+    gr_dtype dtype = view->dtype;
+    if (!view->buffer) {
+        dtype = plan->arithmetic;
+        gr_store_real(&buffer->elements, dtype, 0, view->constant);
+        tile.data = &buffer->elements;
+    }
+    gr_move_kernel *move = plan->kernels->move[dtype][plan->arithmetic];
+    gr_tile dense = {&buffer->elements, columns, 1};
+    if (tile.row_stride == columns * tile.column_stride)
+        move(&dense, &tile, 1, rows * columns);
+    else
+        move(&dense, &tile, rows, columns);
+    return &buffer->elements;
+}
+
 static void *load(const map_plan *plan, const gr_view *view, const gr_patch *patch, stage *buffer) {
     gr_tile tile = view->buffer ? gr_tile_of(view, patch) : (gr_tile){0};
     if (view->buffer && is_ready(plan, view, &tile, patch))
@@ -45,20 +62,7 @@ static void *load(const map_plan *plan, const gr_view *view, const gr_patch *pat
     buffer->source = tile;
     buffer->rows = patch->rows;
     buffer->columns = patch->columns;
-
-    gr_dtype dtype = view->dtype;
-    if (!view->buffer) {
-        dtype = plan->arithmetic;
-        gr_store_real(&buffer->elements, dtype, 0, view->constant);
-        tile.data = &buffer->elements;
-    }
-    gr_move_kernel *move = plan->kernels->move[dtype][plan->arithmetic];
-    gr_tile dense = {&buffer->elements, patch->columns, 1};
-    if (tile.row_stride == patch->columns * tile.column_stride)
-        move(&dense, &tile, 1, patch->rows * patch->columns);
-    else
-        move(&dense, &tile, patch->rows, patch->columns);
-    return &buffer->elements;
+    return fill_stage(plan, view, tile, patch->rows, patch->columns, buffer);
 }
 
 static int64_t place_of(const gr_shape *shape, const int64_t *position) {
@@ -68,7 +72,7 @@ static int64_t place_of(const gr_shape *shape, const int64_t *position) {
     return place;
 }
 
-static void map_share(void *context, int thread, int threads) {
+static void map_share(void *context, int task, int tasks) {
     const map_plan *plan = context;
     const gr_view *out = &plan->work.out;
     stage buffers[GR_MAX_INPUTS], result;
@@ -78,7 +82,7 @@ static void map_share(void *context, int thread, int threads) {
     }
 
     gr_patch patch;
-    gr_first_patch(&patch, &plan->tiling, thread, threads);
+    gr_first_patch(&patch, &plan->tiling, task, tasks);
     for (; patch.remaining > 0; gr_next_patch(&patch)) {
         void *in[GR_MAX_INPUTS] = {0};
         for (int n = 0; n < plan->work.inputs; n++)
@@ -94,10 +98,10 @@ static void map_share(void *context, int thread, int threads) {
     }
 }
 
-static void cast_share(void *context, int thread, int threads) {
+static void cast_share(void *context, int task, int tasks) {
     const map_plan *plan = context;
     gr_patch patch;
-    gr_first_patch(&patch, &plan->tiling, thread, threads);
+    gr_first_patch(&patch, &plan->tiling, task, tasks);
     for (; patch.remaining > 0; gr_next_patch(&patch)) {
         gr_tile target = gr_tile_of(&plan->work.out, &patch);
         gr_tile source = gr_tile_of(&plan->work.in[0], &patch);
@@ -156,14 +160,50 @@ static void run_plan(map_plan *plan) {
     gr_parallel(threads, plan->cast ? cast_share : map_share, plan);
 }
 
+static bool is_one_element(const gr_view *view) {
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        if (view->strides[axis] != 0)
+            return false;
+    return true;
+}
+
+// Whether the view's elements are adjacent, so that a kernel can take them as they are.
+static bool is_one_run(const gr_view *view, gr_dtype arithmetic) {
+    return view->buffer && view->dtype == arithmetic && gr_is_dense(view);
+}
+
+// Planning would take longer than a small map does. False if the map needs a plan.
+static bool run_unplanned(const map_plan *plan, const gr_instruction *map) {
+    int64_t count = gr_shape_count(&map->out.shape);
+    if (count > TILE || !is_one_run(&map->out, plan->arithmetic))
+        return false;
+    stage buffers[GR_MAX_INPUTS];
+    void *in[GR_MAX_INPUTS] = {0};
+    for (int n = 0; n < map->inputs; n++) {
+        const gr_view *view = &map->in[n];
+        if (is_one_run(view, plan->arithmetic)) {
+            in[n] = gr_element_address(view, view->offset);
+            continue;
+        }
+        if (view->buffer && !is_one_element(view))
+            return false;
+        gr_tile one = {view->buffer ? gr_element_address(view, view->offset) : NULL, 0, 0};
+        in[n] = fill_stage(plan, view, one, 1, count, &buffers[n]);
+    }
+    plan->kernel(gr_element_address(&map->out, map->out.offset), in, count, 0);
+    return true;
+}
+
 bool gr_cpu_map(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
     (void)self, (void)error;
     map_plan plan;
-    plan.work = *instruction;
     plan.kernels = gr_best_kernels();
     plan.arithmetic = instruction->inputs > 0 ? gr_arithmetic_of(instruction->in[0].dtype) : GR_I64;
     plan.kernel = plan.kernels->map[plan.arithmetic][instruction->map];
-    run_plan(&plan);
+    if (!run_unplanned(&plan, instruction)) {
+        plan.work = *instruction;
+        run_plan(&plan);
+    }
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "cpu/cpu.h"
 
 #include "cpu/tiles.h"
-#include "tensor/ref.h"
+#include "ref/ref.h"
 #include "threads.h"
 
 #include <stdatomic.h>
@@ -11,8 +11,10 @@
 // In multiply-adds: a product this large keeps all the threads busy by itself.
 static const double large_product = 1 << 24;
 static const double multiply_adds_per_step = 8;
+enum { MOST_SLAB_ROWS = 16, DEEPEST_SLAB = 1 << 15 };
 
 typedef struct batch {
+    gr_backend *backend;
     gr_view a, b, c;
     gr_gemm gemm;   // but for its three addresses
     gr_shape shape; // the leading axes
@@ -32,24 +34,26 @@ static void report_tile(void *context, int64_t row, int64_t column, int64_t rows
     item->work->tile_done(item->work->context, item->top + row, column, rows, columns);
 }
 
-static float *matrix_at(const gr_view *view, const int64_t *position) {
+static void *matrix_at(const gr_view *view, const int64_t *position) {
     return gr_element_address(view, gr_view_offset(view, position));
 }
 
-static void multiply_share(void *context, int thread, int threads) {
+static void multiply_share(void *context, int task, int tasks) {
     batch *work = context;
-    gr_range share = gr_share(gr_shape_count(&work->shape), 1, thread, threads);
+    gr_range share = gr_share(gr_shape_count(&work->shape), 1, task, tasks);
     gr_gemm gemm = work->gemm;
     gr_error error = {0};
     int64_t position[GR_MAX_RANK] = {0};
     for (int64_t n = share.begin; n < share.end; n++) {
         gr_position_of(&work->shape, n, position);
         gemm.a.data = matrix_at(&work->a, position);
-        gemm.b.data = matrix_at(&work->b, position);
         gemm.c.data = matrix_at(&work->c, position);
         batch_item item = {work, n * gemm.m};
         gemm.context = &item;
-        if (!gr_gemm_run(&gemm, &error)) {
+        const void *b = matrix_at(&work->b, position);
+        gemm.b.data = work->b.dtype == GR_F32 ? b : NULL;
+        if (!(gemm.b.data ? gr_gemm_run(&gemm, &error)
+                          : gr_multiply_in_slabs(work->backend, &gemm, b, work->b.dtype, &error))) {
             if (!atomic_exchange(&work->failed, true))
                 gr_fail(work->error, error.status, "%s", error.message);
             return;
@@ -98,7 +102,7 @@ static bool multiply(batch *work, const gr_instruction *instruction) {
     int64_t count = gr_shape_count(&work->shape);
     double each = (double)work->gemm.m * (double)work->gemm.n * (double)work->gemm.k;
     int threads = 1;
-    if (each < large_product && count >= gr_thread_count())
+    if (work->b.dtype == GR_F32 && each < large_product && count >= gr_thread_count())
         threads = gr_threads_for((int64_t)((double)count * each / multiply_adds_per_step));
     gr_parallel(threads, multiply_share, work);
     return !atomic_load(&work->failed);
@@ -141,7 +145,8 @@ static void release_copy(gr_backend *self, const gr_view *view, const gr_view *o
 bool gr_cpu_matmul_then(gr_backend *self, const gr_instruction *instruction,
                         gr_tile_done *tile_done, void *context, gr_error *error) {
     const gr_view *in = instruction->in, *out = &instruction->out;
-    batch work = {.a = in[0],
+    batch work = {.backend = self,
+                  .a = in[0],
                   .b = in[1],
                   .c = *out,
                   .error = error,
@@ -149,9 +154,12 @@ bool gr_cpu_matmul_then(gr_backend *self, const gr_instruction *instruction,
                   .context = context};
     bool short_inputs = in[0].dtype != GR_F32, short_output = out->dtype != GR_F32, ok = true;
     gr_precision precision = short_inputs ? GR_PRECISION_F32 : instruction->matmul.precision;
+    int64_t rows = gr_shape_count(&out->shape) / out->shape.sizes[out->shape.rank - 1];
+    bool in_slabs = short_inputs && rows <= MOST_SLAB_ROWS &&
+                    in[0].shape.sizes[out->shape.rank - 1] <= DEEPEST_SLAB;
     if (short_inputs || precision != GR_PRECISION_F32)
         ok = widen(self, &work.a, precision, true, error) &&
-             widen(self, &work.b, precision, true, error);
+             (in_slabs || widen(self, &work.b, precision, true, error));
     if (ok && short_output)
         ok = widen(self, &work.c, GR_PRECISION_F32, instruction->matmul.beta != 0, error);
 

@@ -1,6 +1,6 @@
-// Reductions, as a tree. A pass folds fixed blocks along one axis and leaves a much smaller tensor
-// for the next pass. No running total gets long, so the error grows only with the tree's height.
-// The blocks follow from the view alone, so any number of threads gives the same bits.
+// Reductions, as a tree. A pass reduces fixed blocks along one axis and leaves a much smaller
+// tensor for the next pass. No running total gets long, so the error grows only with the tree's
+// height. The blocks follow from the view alone, so any number of threads gives the same bits.
 #include "cpu/cpu.h"
 
 #include "base/alloc.h"
@@ -21,16 +21,16 @@ typedef struct pass {
     const gr_cpu_kernels *kernels;
     gr_reduce_op op;
     gr_tiling tiling;
-    bool folds_rows; // or else columns
+    bool reduces_rows; // or else columns
     bool staged;
 } pass;
 
-static void fold_share(void *context, int thread, int threads) {
+static void reduce_share(void *context, int task, int tasks) {
     const pass *p = context;
     gr_dtype arithmetic = gr_arithmetic_of(p->in.dtype);
-    const gr_fold_kernels *fold = &p->kernels->fold[arithmetic][p->op];
-    int along = p->folds_rows ? p->tiling.column_axis : p->tiling.row_axis;
-    int across = p->folds_rows ? p->tiling.row_axis : p->tiling.column_axis;
+    const gr_reduce_kernels *reduce = &p->kernels->reduce[arithmetic][p->op];
+    int along = p->reduces_rows ? p->tiling.column_axis : p->tiling.row_axis;
+    int across = p->reduces_rows ? p->tiling.row_axis : p->tiling.column_axis;
     _Alignas(GR_ALIGNMENT) union {
         float f32[STAGED];
         double f64[STAGED];
@@ -38,7 +38,7 @@ static void fold_share(void *context, int thread, int threads) {
     } terms, totals;
 
     gr_patch patch;
-    gr_first_patch(&patch, &p->tiling, thread, threads);
+    gr_first_patch(&patch, &p->tiling, task, tasks);
     for (; patch.remaining > 0; gr_next_patch(&patch)) {
         gr_tile tile = gr_tile_of(&p->in, &patch);
         if (p->staged) {
@@ -46,13 +46,14 @@ static void fold_share(void *context, int thread, int threads) {
             p->kernels->move[p->in.dtype][arithmetic](&dense, &tile, patch.rows, patch.columns);
             tile = dense;
         }
-        (p->folds_rows ? fold->rows : fold->columns)(&totals, &tile, patch.rows, patch.columns);
+        (p->reduces_rows ? reduce->rows : reduce->columns)(&totals, &tile, patch.rows,
+                                                           patch.columns);
 
         patch.corner[along] = patch.position[along];
         gr_tile target = {gr_element_address(&p->out, gr_view_offset(&p->out, patch.corner)), 0,
                           p->out.strides[across]};
         p->kernels->move[arithmetic][p->out.dtype](&target, &(gr_tile){&totals, 0, 1}, 1,
-                                                   p->folds_rows ? patch.rows : patch.columns);
+                                                   p->reduces_rows ? patch.rows : patch.columns);
     }
 }
 
@@ -67,13 +68,13 @@ static void plan_pass(pass *p, const gr_shape *goal) {
 
     // Vectors lie along the reduced axis if it is the inner one, and across it if not. Where that
     // would leave them mostly empty, it pays to turn the tile around.
-    p->folds_rows = length >= SHORT_ROW && (along == last || width < FEW_COLUMNS);
+    p->reduces_rows = length >= SHORT_ROW && (along == last || width < FEW_COLUMNS);
     p->staged = p->in.dtype != gr_arithmetic_of(p->in.dtype) ||
-                p->in.strides[p->folds_rows ? along : across] != 1;
-    int64_t block = gr_smaller(length, p->folds_rows ? ROW_BLOCK : CHAIN);
-    int64_t results = p->staged || p->folds_rows ? gr_smaller(STAGED / block, RESULTS) : RESULTS;
-    p->tiling = p->folds_rows ? (gr_tiling){*shape, across, along, results, block}
-                              : (gr_tiling){*shape, along, across, block, results};
+                p->in.strides[p->reduces_rows ? along : across] != 1;
+    int64_t block = gr_smaller(length, p->reduces_rows ? ROW_BLOCK : CHAIN);
+    int64_t results = p->staged || p->reduces_rows ? gr_smaller(STAGED / block, RESULTS) : RESULTS;
+    p->tiling = p->reduces_rows ? (gr_tiling){*shape, across, along, results, block}
+                                : (gr_tiling){*shape, along, across, block, results};
     p->out.shape = *shape;
     p->out.shape.sizes[along] = (length - 1) / block + 1;
 }
@@ -103,7 +104,7 @@ bool gr_cpu_reduce(gr_backend *self, const gr_instruction *instruction, gr_error
             p.out.buffer = self->ops->allocate(self, bytes, error);
         }
         if (p.out.buffer)
-            gr_parallel(gr_threads_for(gr_shape_count(&p.in.shape)), fold_share, &p);
+            gr_parallel(gr_threads_for(gr_shape_count(&p.in.shape)), reduce_share, &p);
         if (p.in.buffer != work.in[0].buffer)
             self->ops->release(self, p.in.buffer);
         if (final || !p.out.buffer)

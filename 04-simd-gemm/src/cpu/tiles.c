@@ -1,7 +1,7 @@
 // Views as tiles.
 #include "cpu/tiles.h"
 
-#include "tensor/host.h"
+#include "backend/host.h"
 #include "threads.h"
 
 // Starting threads takes about as long as adding this many floats.
@@ -76,14 +76,14 @@ static void measure(gr_patch *patch) {
     patch->columns = gr_smaller(tiling->columns, tiling->shape.sizes[tiling->column_axis] - left);
 }
 
-void gr_first_patch(gr_patch *patch, const gr_tiling *tiling, int thread, int threads) {
+void gr_first_patch(gr_patch *patch, const gr_tiling *tiling, int task, int tasks) {
     patch->tiling = tiling;
     patch->grid = tiling->shape;
     int64_t *counts = patch->grid.sizes;
     counts[tiling->row_axis] = (counts[tiling->row_axis] - 1) / tiling->rows + 1;
     counts[tiling->column_axis] = (counts[tiling->column_axis] - 1) / tiling->columns + 1;
 
-    gr_range share = gr_share(gr_shape_count(&patch->grid), 1, thread, threads);
+    gr_range share = gr_share(gr_shape_count(&patch->grid), 1, task, tasks);
     patch->remaining = share.end - share.begin;
     gr_position_of(&patch->grid, share.begin, patch->position);
     measure(patch);

@@ -47,7 +47,7 @@ typedef struct gr_patch {
 // `for (gr_first_patch(&p, ...); p.remaining > 0; gr_next_patch(&p))` visits a thread's share.
 // A thread gets the same part of a tensor from one instruction to the next, and so finds it in its
 // own cache.
-void gr_first_patch(gr_patch *patch, const gr_tiling *tiling, int thread, int threads);
+void gr_first_patch(gr_patch *patch, const gr_tiling *tiling, int task, int tasks);
 void gr_next_patch(gr_patch *patch);
 
 // The part of `view` under the patch.

@@ -1,4 +1,4 @@
-// The conversions of tensor/half.c, bit for bit, without the branches that would keep a loop over
+// The conversions of backend/half.c, bit for bit, without the branches that would keep a loop over
 // them from becoming vector code.
 #pragma once
 

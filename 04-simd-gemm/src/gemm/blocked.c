@@ -1,10 +1,12 @@
 // The loops around the micro-kernel, on one thread. A block of B waits in the L2 cache while all
 // of A goes by, one strip of tile_rows rows at a time.
+#include "gemm/lookahead.h"
 #include "gemm/parts.h"
 
 enum {
     SMALL_FLOATS = 8 << 10, // an operand that spans no more stays in L1 however it is laid out
     SHALLOW_DEPTH = 16,
+    LOOKAHEAD_ROWS = 96, // with fewer, a block is done too soon to fetch the next meanwhile
 };
 
 // A block as the micro-kernel reads it, packed or in place: a run of panels, each one tile wide.
@@ -18,6 +20,7 @@ typedef struct b_block {
     int64_t from, depth, column, columns;
     panels b;
     const float *edge; // the last panel, where only that is packed; or NULL
+    gr_lookahead next_a, next_b;
 } b_block;
 
 static bool spans_at_most(int64_t floats, int64_t depth, int64_t step) {
@@ -69,7 +72,7 @@ static panels prepare_a(const gr_gemm *g, const gr_gemm_kernel *kernel, const b_
 }
 
 // Multiplies one strip of A, which starts at `row`, by the block.
-static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const b_block *block,
+static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, b_block *block,
                            int64_t row, gr_matrix a) {
     gr_micro_tile tile = {
         .rows = gr_smaller(kernel->tile_rows, g->m - row),
@@ -94,6 +97,8 @@ static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const
         for (; fetched < gr_smaller((panel + 1) * slice, block->depth); fetched += GR_LINE_FLOATS)
             for (int64_t i = 0; i < next_rows; i++)
                 __builtin_prefetch(a.data + (tile.rows + i) * a.row_stride + fetched);
+        gr_fetch_ahead(&block->next_a);
+        gr_fetch_ahead(&block->next_b);
         tile.columns = gr_smaller(kernel->tile_columns, block->columns - j);
         tile.b = block->b.first.data + panel * block->b.stride;
         if (block->edge && tile.columns < kernel->tile_columns) {
@@ -107,17 +112,34 @@ static void multiply_strip(const gr_gemm *g, const gr_gemm_kernel *kernel, const
         g->tile_done(g->context, row, block->column, tile.rows, block->columns);
 }
 
-static void multiply_block(const gr_gemm *g, const gr_gemm_kernel *kernel, const b_block *block,
+static int64_t count_tiles(const gr_gemm_kernel *kernel, int64_t rows, int64_t columns) {
+    return gr_divide_up(rows, kernel->tile_rows) * gr_divide_up(columns, kernel->tile_columns);
+}
+
+static void multiply_block(const gr_gemm *g, const gr_gemm_kernel *kernel, b_block *block,
                            float *memory) {
     for (int64_t row = 0; row < g->m; row += kernel->block_rows) {
         int64_t rows = gr_smaller(kernel->block_rows, g->m - row);
         panels a = prepare_a(g, kernel, block, row, rows, memory);
+        int64_t next_rows = gr_smaller(kernel->block_rows, g->m - row - rows);
+        if (next_rows > 0 && should_pack_a(g, kernel, block))
+            block->next_a = gr_look_ahead(gr_matrix_from(g->a, row + rows, block->from), next_rows,
+                                          block->depth, count_tiles(kernel, rows, block->columns));
         for (int64_t i = 0, panel = 0; i < rows; i += kernel->tile_rows, panel++) {
             gr_matrix strip = a.first;
             strip.data += panel * a.stride;
             multiply_strip(g, kernel, block, row + i, strip);
         }
     }
+}
+
+// The next block starts at (from, column), and is about as large as this one.
+static void look_ahead_in_b(const gr_gemm *g, const gr_gemm_kernel *kernel, b_block *block,
+                            int64_t from, int64_t column) {
+    if (g->m >= LOOKAHEAD_ROWS)
+        block->next_b = gr_look_ahead(
+            gr_matrix_from(g->b, from, column), gr_smaller(block->depth, g->k - from),
+            gr_smaller(block->columns, g->n - column), count_tiles(kernel, g->m, block->columns));
 }
 
 void gr_gemm_blocked(const gr_gemm *g, const gr_gemm_kernel *kernel, float *workspace) {
@@ -136,6 +158,10 @@ void gr_gemm_blocked(const gr_gemm *g, const gr_gemm_kernel *kernel, float *work
                              .column = column,
                              .columns = gr_smaller(columns, g->n - column)};
             prepare_b(g, kernel, &block, b_memory);
+            if (from + depth < g->k)
+                look_ahead_in_b(g, kernel, &block, from + depth, column);
+            else if (column + columns < g->n)
+                look_ahead_in_b(g, kernel, &block, 0, column + columns);
             multiply_block(g, kernel, &block, a_memory);
         }
 }

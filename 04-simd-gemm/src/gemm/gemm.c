@@ -63,7 +63,6 @@ static bool suits_dots(const gr_gemm *g, const gr_gemm_kernel *kernel) {
 }
 
 static void choose_method(const gr_gemm *g, gemm_plan *plan) {
-    plan->height = plan->kernel->tile_rows;
     bool few_rows = is_skinny(g->m, g->n, g->k, g->b);
     bool few_columns = is_skinny(g->n, g->m, g->k, gr_matrix_transposed(g->a));
     if (few_rows || few_columns) {
@@ -72,7 +71,6 @@ static void choose_method(const gr_gemm *g, gemm_plan *plan) {
     } else if (suits_dots(g, plan->kernel)) {
         plan->method = gr_gemm_dots;
         plan->transposed = g->n < g->m;
-        plan->height = DOT_ROWS;
     } else if (g->m <= GR_FEW_ROWS && g->b.column_stride == 1 && g->c.column_stride == 1 &&
                g->k * g->n > GR_L2_FLOATS) {
         plan->method = gr_gemm_shallow;
@@ -81,6 +79,10 @@ static void choose_method(const gr_gemm *g, gemm_plan *plan) {
         plan->transposed = g->c.column_stride != 1 && g->c.row_stride == 1;
     }
     plan->gemm = plan->transposed ? transpose(g) : *g;
+    // The skinny method loads B again for each row of A, and the dot kernel once for several.
+    if (plan->method == gr_gemm_skinny && plan->gemm.m > 1 && suits_dots(&plan->gemm, plan->kernel))
+        plan->method = gr_gemm_dots;
+    plan->height = plan->method == gr_gemm_dots ? DOT_ROWS : plan->kernel->tile_rows;
 }
 
 // Threads take the cells of a grid over C, and share nothing. Returns the number of the grid's
@@ -128,15 +130,16 @@ static void report_tile(void *context, int64_t row, int64_t column, int64_t rows
         g->tile_done(g->context, top, left, height, width);
 }
 
-static void multiply_cell(void *context, int thread, int threads) {
+static void multiply_cell(void *context, int task, int tasks) {
     gemm_plan *plan = context;
+    float *workspace = gr_thread_workspace();
     gr_gemm part = plan->gemm;
     grid_cell cell = {plan, {0, part.m}, {0, part.n}};
-    if (threads > 1) {
-        int grid_rows = choose_grid_rows(plan, threads);
-        cell.rows = gr_share(part.m, plan->height, thread % grid_rows, grid_rows);
+    if (tasks > 1) {
+        int grid_rows = choose_grid_rows(plan, tasks);
+        cell.rows = gr_share(part.m, plan->height, task % grid_rows, grid_rows);
         // Columns are shared out by cache lines. Tiles of 48 would cut 256 into 144 and 112.
-        cell.columns = gr_share(part.n, GR_LINE_FLOATS, thread / grid_rows, threads / grid_rows);
+        cell.columns = gr_share(part.n, GR_LINE_FLOATS, task / grid_rows, tasks / grid_rows);
     }
     part.m = cell.rows.end - cell.rows.begin;
     part.n = cell.columns.end - cell.columns.begin;
@@ -148,7 +151,6 @@ static void multiply_cell(void *context, int thread, int threads) {
     part.tile_done = part.tile_done ? report_tile : NULL;
     part.context = &cell;
 
-    float *workspace = gr_gemm_workspace();
     if (workspace)
         plan->method(&part, plan->kernel, workspace);
     else

@@ -1,13 +1,10 @@
 // The parts of the tuned product. gemm.c puts them together, and the ladder borrows some.
 #pragma once
 
+#include "backend/instruction.h"
 #include "gemm/gemm.h"
 #include "kernel.h"
 #include "threads.h"
-
-static inline int64_t gr_divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
 
 // The size, a multiple of `grain`, that cuts `total` into the fewest pieces of about `limit` at
 // most, and evenly: 520 becomes 2 × 260, not 512 and a sliver.
@@ -40,15 +37,6 @@ bool gr_gemm_run_with(const gr_gemm *gemm, const gr_gemm_kernel *kernel, int thr
 
 // C = beta·C, where beta = 0 does not read C.
 void gr_scale_matrix(gr_output_matrix c, int64_t rows, int64_t columns, float beta);
-
-// ---- workspace.c
-
-// Two MiB: one huge page. Small pages would land on the sets of the L2 cache unevenly.
-enum { GR_WORKSPACE_FLOATS = 1 << 19 };
-
-// The calling thread's own scratch memory, or NULL if there is none to be had. It is allocated at
-// the first call and freed when the thread exits.
-float *gr_gemm_workspace(void);
 
 // ---- pack.c
 

@@ -28,7 +28,7 @@ static void multiply_block(const gr_gemm_problem *g, const gr_gemm_kernel *kerne
 }
 
 bool gr_rung_packing(const gr_gemm_problem *g, gr_error *error) {
-    float *panels = gr_gemm_workspace();
+    float *panels = gr_thread_workspace();
     if (!panels)
         return gr_fail(error, GR_NO_MEMORY, "out of memory for a matrix product");
     if (!gr_rung_begin(g))

@@ -11,10 +11,10 @@ typedef struct shared_product {
     atomic_bool failed;
 } shared_product;
 
-static void multiply_band(void *context, int thread, int threads) {
+static void multiply_band(void *context, int task, int tasks) {
     shared_product *shared = context;
     gr_gemm_problem band = *shared->whole;
-    gr_range rows = gr_share(band.m, gr_gemm_kernel_for(gr_best_isa())->tile_rows, thread, threads);
+    gr_range rows = gr_share(band.m, gr_gemm_kernel_for(gr_best_isa())->tile_rows, task, tasks);
     band.m = rows.end - rows.begin;
     band.a += rows.begin * band.k;
     band.c += rows.begin * band.n;

@@ -2,7 +2,7 @@
 //
 // Atomic adds would take an element's terms in another order on every run. Here each element of
 // the table belongs to one thread, which meets its terms in rising order.
-#include "backend/jobs.h"
+#include "backend/arguments.h"
 #include "backend/walk.cuh"
 #include "element.cuh"
 
@@ -27,21 +27,26 @@ __device__ int64_t load_index(const gr_cuda_lookup &lookup, int64_t offset) {
 // A gather moves bits, whatever they mean. Zero is all zeros in every type.
 template <typename Bits>
 __device__ void copy(const gr_cuda_lookup &lookup, int64_t to, int64_t from, bool good) {
-    ((Bits *)lookup.listed.start)[to] = good ? ((const Bits *)lookup.table.start)[from] : 0;
+    Bits bits = {};
+    if (good)
+        bits = ((const Bits *)lookup.table.start)[from];
+    ((Bits *)lookup.listed.start)[to] = bits;
 }
 
-extern "C" __global__ void gather(const __grid_constant__ gr_cuda_gather_job job) {
-    const gr_cuda_lookup &lookup = job.lookup;
-    for (int64_t i = grid_thread(); i < job.walk.count; i += grid_threads()) {
-        auto at = locate<GR_INDEXED_VIEWS>(job.walk, i);
+extern "C" __global__ void gather(const __grid_constant__ gr_cuda_gather_arguments arguments) {
+    const gr_cuda_lookup &lookup = arguments.lookup;
+    for (int64_t i = grid_thread(); i < arguments.walk.count; i += grid_threads()) {
+        auto at = locate<GR_INDEXED_VIEWS>(arguments.walk, i);
         int64_t index = load_index(lookup, at.of[GR_INDICES]);
         bool good = check_index(lookup, index);
         int64_t from = at.of[GR_TABLE] + (good ? index : 0) * lookup.table_stride;
-        if (job.element_bytes == 4)
+        if (arguments.by_fours)
+            copy<uint4>(lookup, at.of[GR_LISTED] / 4, from / 4, good);
+        else if (arguments.element_bytes == 4)
             copy<uint32_t>(lookup, at.of[GR_LISTED], from, good);
-        else if (job.element_bytes == 2)
+        else if (arguments.element_bytes == 2)
             copy<uint16_t>(lookup, at.of[GR_LISTED], from, good);
-        else if (job.element_bytes == 8)
+        else if (arguments.element_bytes == 8)
             copy<uint64_t>(lookup, at.of[GR_LISTED], from, good);
         else
             copy<uint8_t>(lookup, at.of[GR_LISTED], from, good);
@@ -51,62 +56,67 @@ extern "C" __global__ void gather(const __grid_constant__ gr_cuda_gather_job job
 using line_start = offsets<GR_INDEXED_VIEWS>;
 
 // Adds term number `k` of a line to the element that `index` names.
-__device__ void add_term(const gr_cuda_scatter_job &job, line_start line, int64_t k,
+__device__ void add_term(const gr_cuda_scatter_arguments &arguments, line_start line, int64_t k,
                          int64_t index) {
-    const gr_cuda_array &terms = job.lookup.listed, &table = job.lookup.table;
-    int64_t target = line.of[GR_TABLE] + index * job.lookup.table_stride;
-    float term = load_real(terms.start, terms.dtype, line.of[GR_LISTED] + k * job.plan.term_stride);
+    const gr_cuda_array &terms = arguments.lookup.listed, &table = arguments.lookup.table;
+    int64_t target = line.of[GR_TABLE] + index * arguments.lookup.table_stride;
+    float term =
+        load_real(terms.start, terms.dtype, line.of[GR_LISTED] + k * arguments.plan.term_stride);
     store(table.start, table.dtype, target, load_real(table.start, table.dtype, target) + term);
 }
 
 // For lines that are short or many: a thread takes a whole line.
-extern "C" __global__ void scatter_by_line(const __grid_constant__ gr_cuda_scatter_job job) {
-    for (int64_t i = grid_thread(); i < job.plan.lines.count; i += grid_threads()) {
-        line_start line = locate<GR_INDEXED_VIEWS>(job.plan.lines, i);
+extern "C" __global__ void
+scatter_by_line(const __grid_constant__ gr_cuda_scatter_arguments arguments) {
+    for (int64_t i = grid_thread(); i < arguments.plan.lines.count; i += grid_threads()) {
+        line_start line = locate<GR_INDEXED_VIEWS>(arguments.plan.lines, i);
 #pragma unroll 1
-        for (int64_t k = 0; k < job.plan.length; k++) {
-            int64_t index = load_index(job.lookup, line.of[GR_INDICES] + k * job.plan.index_stride);
-            if (check_index(job.lookup, index))
-                add_term(job, line, k, index);
+        for (int64_t k = 0; k < arguments.plan.length; k++) {
+            int64_t index =
+                load_index(arguments.lookup, line.of[GR_INDICES] + k * arguments.plan.index_stride);
+            if (check_index(arguments.lookup, index))
+                add_term(arguments, line, k, index);
         }
     }
 }
 
 // A warp reads a line's indices 32 at a time, and votes on which of them end in its owner's bits.
 // Then each lane that has a line adds those terms, lowest first.
-__device__ void add_owned_terms(const gr_cuda_scatter_job &job, line_start line, bool has_line,
-                                int64_t owner) {
-    int64_t low_bits = (1 << job.plan.owner_bits) - 1;
-    for (int64_t first = 0; first < job.plan.length; first += GR_WARP) {
+__device__ void add_owned_terms(const gr_cuda_scatter_arguments &arguments, line_start line,
+                                bool has_line, int64_t owner) {
+    int64_t low_bits = (1 << arguments.plan.owner_bits) - 1;
+    for (int64_t first = 0; first < arguments.plan.length; first += GR_WARP) {
         int64_t k = first + threadIdx.x % GR_WARP, index = 0;
         bool owned = false;
-        if (k < job.plan.length) {
-            index = load_index(job.lookup, line.of[GR_INDICES] + k * job.plan.index_stride);
-            owned = (index & low_bits) == owner && check_index(job.lookup, index);
+        if (k < arguments.plan.length) {
+            index =
+                load_index(arguments.lookup, line.of[GR_INDICES] + k * arguments.plan.index_stride);
+            owned = (index & low_bits) == owner && check_index(arguments.lookup, index);
         }
         for (unsigned votes = __ballot_sync(~0U, owned); votes != 0; votes &= votes - 1) {
             int lane = __ffs(votes) - 1;
             int64_t chosen = __shfl_sync(~0U, index, lane);
             if (has_line)
-                add_term(job, line, first + lane, chosen);
+                add_term(arguments, line, first + lane, chosen);
         }
     }
 }
 
 // For long lines, as in an embedding's gradient. The table's rows are dealt out among owners by the
 // low bits of their index, and a warp does one owner's work for 32 lines that share their indices.
-extern "C" __global__ void scatter_by_owner(const __grid_constant__ gr_cuda_scatter_job job) {
-    for (int64_t i = blockIdx.y; i < job.plan.lines.count; i += gridDim.y) {
-        line_start shared = locate<GR_INDEXED_VIEWS>(job.plan.lines, i);
+extern "C" __global__ void
+scatter_by_owner(const __grid_constant__ gr_cuda_scatter_arguments arguments) {
+    for (int64_t i = blockIdx.y; i < arguments.plan.lines.count; i += gridDim.y) {
+        line_start shared = locate<GR_INDEXED_VIEWS>(arguments.plan.lines, i);
         for (int64_t warp = grid_thread() / GR_WARP;
-             (warp >> job.plan.owner_bits) * GR_WARP < job.plan.sharers.count;
+             (warp >> arguments.plan.owner_bits) * GR_WARP < arguments.plan.sharers.count;
              warp += grid_threads() / GR_WARP) {
-            int64_t sharer = (warp >> job.plan.owner_bits) * GR_WARP + threadIdx.x % GR_WARP;
-            line_start line = locate<GR_INDEXED_VIEWS>(job.plan.sharers, sharer);
+            int64_t sharer = (warp >> arguments.plan.owner_bits) * GR_WARP + threadIdx.x % GR_WARP;
+            line_start line = locate<GR_INDEXED_VIEWS>(arguments.plan.sharers, sharer);
             for (int view = 0; view < GR_INDEXED_VIEWS; view++)
                 line.of[view] += shared.of[view];
-            add_owned_terms(job, line, sharer < job.plan.sharers.count,
-                            warp & ((1 << job.plan.owner_bits) - 1));
+            add_owned_terms(arguments, line, sharer < arguments.plan.sharers.count,
+                            warp & ((1 << arguments.plan.owner_bits) - 1));
         }
     }
 }

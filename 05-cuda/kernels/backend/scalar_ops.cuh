@@ -1,7 +1,7 @@
-// The table of tensor/map_ops.h, expanded for the GPU.
+// The table of backend/map_ops.h, expanded for the GPU.
 #pragma once
 
-#include "tensor/map_ops.h"
+#include "backend/map_ops.h"
 
 // The switch is outside the loop, so N elements pay for one choice. Every thread of a launch makes
 // the same choice, so no warp diverges here.

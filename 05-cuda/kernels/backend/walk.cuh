@@ -1,7 +1,7 @@
 // The kernels' half of a walk.
 #pragma once
 
-#include "tensor/walk.h"
+#include "gpu/walk.h"
 
 template <int VIEWS> struct offsets { int64_t of[VIEWS]; };
 

@@ -1,6 +1,7 @@
 // What the GEMM kernels are given. The host, in C, and the kernels both include this.
 #pragma once
 
+#include "gpu/batch.h"
 #include "pointer.h"
 
 #include <gradus/types.h>
@@ -16,12 +17,7 @@ typedef struct gr_cuda_gemm {
 
 // The top rung takes more: any strides, and a batch of products.
 
-enum { GR_BATCH_AXES = 6, GR_CUDA_EPILOGUE_WORDS = 48 };
-
-typedef struct gr_cuda_batch {
-    int rank;
-    int64_t count, sizes[GR_BATCH_AXES];
-} gr_cuda_batch;
+enum { GR_CUDA_EPILOGUE_WORDS = 48 };
 
 // A and B are alike: each is a row of "lines" of k elements, A's rows and B's columns. Strides
 // count elements.
@@ -33,11 +29,12 @@ typedef struct gr_cuda_operand {
 typedef struct gr_cuda_product {
     int64_t m, n, k;
     float alpha, beta;
-    gr_cuda_batch batch;
+    gr_gpu_batch batch;
     gr_cuda_operand a, b;
-    GR_DEVICE_POINTER(float) c;
+    GR_DEVICE_POINTER(void) c;
+    gr_dtype c_dtype;
     int64_t c_row_stride, c_column_stride, c_batch_strides[GR_BATCH_AXES];
-    int c_takes_vectors; // every run of four in a row of C is one aligned float4
+    int c_takes_vectors; // four neighbours in a row of C, from a multiple of four, are one vector
     // For an epilogue: whether C is the transpose of the caller's, and the epilogue's own
     // arguments.
     int transposed;
@@ -48,7 +45,7 @@ typedef struct gr_cuda_product {
 // `outer` rows of `padded` elements, of which the first `inner` are the source's and the rest are
 // 0.
 typedef struct gr_cuda_packing {
-    gr_cuda_batch batch;
+    gr_gpu_batch batch;
     GR_DEVICE_POINTER(const void) source;
     gr_dtype dtype;
     gr_precision precision;

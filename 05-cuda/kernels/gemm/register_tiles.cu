@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(threads) gemm_register_tiles(gr_cud
     // The thread's rows are y, y + 16, ..., and its columns x, x + 16, ...
     int y = threadIdx.x / 16, x = threadIdx.x % 16;
 
-    float sums[each][each] = {};
+    float accumulators[each][each] = {};
     for (int64_t start = 0; start < p.k; start += depth) {
         for (int i = threadIdx.x; i < side * depth; i += threads) {
             a_tile[i / depth][i % depth] =
@@ -28,7 +28,7 @@ extern "C" __global__ void __launch_bounds__(threads) gemm_register_tiles(gr_cud
             }
             for (int i = 0; i < each; i++)
                 for (int j = 0; j < each; j++)
-                    sums[i][j] += a[i] * b[j];
+                    accumulators[i][j] += a[i] * b[j];
         }
         __syncthreads();
     }
@@ -37,5 +37,5 @@ extern "C" __global__ void __launch_bounds__(threads) gemm_register_tiles(gr_cud
     for (int i = 0; i < each; i++)
 #pragma unroll
         for (int j = 0; j < each; j++)
-            store(p, tile.row + y + 16 * i, tile.column + x + 16 * j, sums[i][j]);
+            store(p, tile.row + y + 16 * i, tile.column + x + 16 * j, accumulators[i][j]);
 }

@@ -1,5 +1,6 @@
 // Products with only a few rows, as in decoding a token. Each element of B is used just that few
-// times, so tiles gain nothing: the job is to stream B once, with the warp's reads side by side.
+// times, so tiles gain nothing: the task is to stream B once, with the warp's reads side by
+// side.
 #include "gemm/product.cuh"
 #include "gemm/tiles.h"
 
@@ -7,7 +8,7 @@ constexpr int most_rows = GR_SKINNY_ROWS, warps = GR_SKINNY_WARPS;
 
 // Adds up every `step`th term of one column's sums, from term `first` on.
 __device__ inline void add_terms(const gr_cuda_product &p, unsigned item, int64_t column, int first,
-                                 int step, float (&sums)[most_rows]) {
+                                 int step, float (&accumulators)[most_rows]) {
     const float *a = p.a.start + batch_offset(p.batch, p.a.batch_strides, item);
     const float *b =
         p.b.start + batch_offset(p.batch, p.b.batch_strides, item) + column * p.b.line_stride;
@@ -24,8 +25,9 @@ __device__ inline void add_terms(const gr_cuda_product &p, unsigned item, int64_
 #pragma unroll
             for (int j = 0; j < in_flight; j++)
                 if (start + j * step < p.k)
-                    sums[row] += a[row * p.a.line_stride + (start + j * step) * p.a.depth_stride] *
-                                 from_b[j];
+                    accumulators[row] +=
+                        a[row * p.a.line_stride + (start + j * step) * p.a.depth_stride] *
+                        from_b[j];
         }
     }
 }
@@ -36,8 +38,8 @@ extern "C" __global__ void __launch_bounds__(32 * warps) gemm_skinny_along_k(gr_
     int64_t column = (int64_t)(blockIdx.x % blocks) * warps + threadIdx.y;
     if (column >= p.n)
         return;
-    float sums[most_rows] = {};
-    add_terms(p, item, column, threadIdx.x, 32, sums);
+    float accumulators[most_rows] = {};
+    add_terms(p, item, column, threadIdx.x, 32, accumulators);
 
     output c(p, item);
 #pragma unroll
@@ -45,9 +47,9 @@ extern "C" __global__ void __launch_bounds__(32 * warps) gemm_skinny_along_k(gr_
         if (row == p.m)
             break;
         for (int distance = 16; distance > 0; distance /= 2)
-            sums[row] += __shfl_down_sync(~0U, sums[row], distance);
+            accumulators[row] += __shfl_down_sync(~0U, accumulators[row], distance);
         if (threadIdx.x == 0)
-            c.store(row, column, sums[row]);
+            c.store(row, column, accumulators[row]);
     }
 }
 
@@ -56,12 +58,12 @@ extern "C" __global__ void __launch_bounds__(32 * warps) gemm_skinny_across(gr_c
     __shared__ float parts[most_rows][warps][32];
     unsigned blocks = (p.n + 31) / 32, item = blockIdx.x / blocks;
     int64_t column = (int64_t)(blockIdx.x % blocks) * 32 + threadIdx.x;
-    float sums[most_rows] = {};
+    float accumulators[most_rows] = {};
     if (column < p.n)
-        add_terms(p, item, column, threadIdx.y, warps, sums);
+        add_terms(p, item, column, threadIdx.y, warps, accumulators);
 #pragma unroll
     for (int row = 0; row < most_rows; row++)
-        parts[row][threadIdx.y][threadIdx.x] = sums[row];
+        parts[row][threadIdx.y][threadIdx.x] = accumulators[row];
     __syncthreads();
 
     static_assert(most_rows <= warps, "warp number r finishes row r");

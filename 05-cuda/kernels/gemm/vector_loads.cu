@@ -16,14 +16,14 @@ __device__ inline float4 load_four(const float *matrix, int64_t rows, int64_t co
 }
 
 __device__ inline void store_four(const gr_cuda_gemm &p, int64_t row, int64_t column,
-                                  const float *sums) {
+                                  const float *accumulators) {
     float *first = p.c + row * p.n + column;
     if (p.beta == 0 && row < p.m && column + 3 < p.n && (uintptr_t)first % sizeof(float4) == 0)
-        __stwb((float4 *)first,
-               {p.alpha * sums[0], p.alpha * sums[1], p.alpha * sums[2], p.alpha * sums[3]});
+        __stwb((float4 *)first, {p.alpha * accumulators[0], p.alpha * accumulators[1],
+                                 p.alpha * accumulators[2], p.alpha * accumulators[3]});
     else
         for (int i = 0; i < 4; i++)
-            store(p, row, column + i, sums[i]);
+            store(p, row, column + i, accumulators[i]);
 }
 
 extern "C" __global__ void __launch_bounds__(threads) gemm_vector_loads(gr_cuda_gemm p) {
@@ -34,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(threads) gemm_vector_loads(gr_cuda_
     int a_row = threadIdx.x / 2, a_k = threadIdx.x % 2 * 4;
     int b_k = threadIdx.x / 32, b_column = threadIdx.x % 32 * 4;
 
-    float sums[each][each] = {};
+    float accumulators[each][each] = {};
     for (int64_t start = 0; start < p.k; start += depth) {
         float4 four = load_four(p.a, p.m, p.k, tile.row + a_row, start + a_k);
         *(float4 *)&b_tile[b_k][b_column] =
@@ -53,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(threads) gemm_vector_loads(gr_cuda_
             }
             for (int i = 0; i < each; i++)
                 for (int j = 0; j < each; j++)
-                    sums[i][j] += a[i] * b[j];
+                    accumulators[i][j] += a[i] * b[j];
         }
         __syncthreads();
     }
@@ -63,5 +63,5 @@ extern "C" __global__ void __launch_bounds__(threads) gemm_vector_loads(gr_cuda_
 #pragma unroll
         for (int half = 0; half < 2; half++)
             store_four(p, tile.row + y + i / 4 * 64 + i % 4, tile.column + x + 64 * half,
-                       &sums[i][4 * half]);
+                       &accumulators[i][4 * half]);
 }

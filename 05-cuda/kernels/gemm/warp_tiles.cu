@@ -14,11 +14,11 @@ struct small {
 };
 
 // As in BLAS, n is an operand stored row by row, and t one stored transposed.
-#define KERNEL(shape, layout, a_along_k, b_along_k)                                     \
+#define KERNEL(shape, layout, a_k_major, b_k_major)                                     \
     extern "C" __global__ void __launch_bounds__(shape::threads, shape::blocks_at_once) \
         gemm_##shape##_##layout(gr_cuda_product p) {                                    \
         if constexpr (GR_IS_WANTED("gemm_" #shape "_" #layout))                         \
-            multiply_tile<shape, a_along_k, b_along_k>(p);                              \
+            multiply_tile<shape, a_k_major, b_k_major>(p);                              \
     }
 
 KERNEL(large, nn, true, false)

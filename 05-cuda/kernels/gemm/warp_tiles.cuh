@@ -20,14 +20,14 @@ __device__ inline void store_shared(float *target, float4 four) {
 }
 
 // Brings tiles of one operand to shared memory, as tile[k][line], by way of registers.
-template <int lines, int depth, int threads, bool along_k> struct tile_loader {
+template <int lines, int depth, int threads, bool k_major> struct tile_loader {
     // With 4 more floats in each row, the two halves of a transposing store use different banks.
     using tile = float[depth][lines + GR_TILE_PADDING];
 
     // Along k, a pair of threads takes one sector of a line. Otherwise a warp takes a row's worth.
-    static constexpr int across = along_k ? 2 : lines / 4, down = threads / across;
+    static constexpr int across = k_major ? 2 : lines / 4, down = threads / across;
     static constexpr int runs = lines * depth / 4 / threads;
-    static constexpr int line_passes = along_k ? lines / down : 1;
+    static constexpr int line_passes = k_major ? lines / down : 1;
     static_assert(runs >= 1 && line_passes >= 1 && runs % line_passes == 0);
 
     const float *sources[line_passes];
@@ -35,22 +35,22 @@ template <int lines, int depth, int threads, bool along_k> struct tile_loader {
     float4 held[runs];
 
     __device__ static int line_of(int run) {
-        return along_k ? threadIdx.x / across + run % line_passes * down : threadIdx.x % across * 4;
+        return k_major ? threadIdx.x / across + run % line_passes * down : threadIdx.x % across * 4;
     }
 
     __device__ static int first_k() {
-        return along_k ? threadIdx.x % across * 4 : threadIdx.x / across;
+        return k_major ? threadIdx.x % across * 4 : threadIdx.x / across;
     }
 
     __device__ static constexpr int k_step(int run) {
-        return along_k ? run / line_passes * 8 : run * down;
+        return k_major ? run / line_passes * 8 : run * down;
     }
 
     // A line past the edge reads line 0 instead. Its results are never stored, and the loop is
     // spared a test.
     __device__ tile_loader(const gr_cuda_operand &x, int64_t offset, int64_t first_line,
                            int64_t line_count)
-        : depth_stride(along_k ? 1 : x.depth_stride) {
+        : depth_stride(k_major ? 1 : x.depth_stride) {
 #pragma unroll
         for (int pass = 0; pass < line_passes; pass++) {
             int64_t line = first_line + line_of(pass);
@@ -75,7 +75,7 @@ template <int lines, int depth, int threads, bool along_k> struct tile_loader {
 #pragma unroll
         for (int run = 0; run < runs; run++) {
             int line = line_of(run), k = first_k() + k_step(run);
-            if (along_k) {
+            if (k_major) {
                 to[k][line] = held[run].x;
                 to[k + 1][line] = held[run].y;
                 to[k + 2][line] = held[run].z;
@@ -98,26 +98,26 @@ __device__ inline void read_fragment(float (&to)[count], const float *from) {
 // To and fro along the rows, so that each multiplication shares an operand with the one before it,
 // which the hardware then need not fetch from the registers again.
 template <int rows, int columns>
-__device__ inline void add_outer_product(float (&sums)[rows][columns], const float (&a)[rows],
-                                         const float (&b)[columns]) {
+__device__ inline void add_outer_product(float (&accumulators)[rows][columns],
+                                         const float (&a)[rows], const float (&b)[columns]) {
 #pragma unroll
     for (int i = 0; i < rows; i++) {
 #pragma unroll
         for (int step = 0; step < columns; step++) {
             int j = i % 2 ? columns - 1 - step : step;
-            sums[i][j] += a[i] * b[j];
+            accumulators[i][j] += a[i] * b[j];
         }
     }
 }
 
-template <typename shape, bool a_along_k, bool b_along_k>
+template <typename shape, bool a_k_major, bool b_k_major>
 __device__ inline void multiply_tile(const gr_cuda_product &p) {
     constexpr int depth = shape::depth, rows = shape::thread_rows, columns = shape::thread_columns;
     // A warp is lanes_down × lanes_across threads, each with runs of four in both directions.
     constexpr int lanes_down = shape::lanes_down, lanes_across = 32 / lanes_down;
     constexpr int warps_across = shape::columns / (lanes_across * columns);
-    using a_loader = tile_loader<shape::rows, depth, shape::threads, a_along_k>;
-    using b_loader = tile_loader<shape::columns, depth, shape::threads, b_along_k>;
+    using a_loader = tile_loader<shape::rows, depth, shape::threads, a_k_major>;
+    using b_loader = tile_loader<shape::columns, depth, shape::threads, b_k_major>;
     extern __shared__ float4 shared[];
     auto *a_tiles = (typename a_loader::tile *)shared;
     auto *b_tiles = (typename b_loader::tile *)(a_tiles + 2);
@@ -134,7 +134,7 @@ __device__ inline void multiply_tile(const gr_cuda_product &p) {
     int y = warp / warps_across * lanes_down * rows + lane / lanes_across * 4;
     int x = warp % warps_across * lanes_across * columns + lane % lanes_across * 4;
 
-    float sums[rows][columns] = {};
+    float accumulators[rows][columns] = {};
     __align__(16) float a[2][rows], b[2][columns];
     int k_left = p.k, now = 0;
     a_next.fetch(k_left);
@@ -162,24 +162,26 @@ __device__ inline void multiply_tile(const gr_cuda_product &p) {
             int next = (k + 1) % depth;
             read_fragment<rows, 4 * lanes_down>(a[next % 2], &a_tiles[now][next][y]);
             read_fragment<columns, 4 * lanes_across>(b[next % 2], &b_tiles[now][next][x]);
-            add_outer_product(sums, a[k % 2], b[k % 2]);
+            add_outer_product(accumulators, a[k % 2], b[k % 2]);
         }
     } while (k_left > 0);
 
     output c(p, item);
-    finished<decltype(sums)> done(sums);
-    GR_STORE_LOOP
+    auto row_of = [&](int i) { return first_row + y + i / 4 * 4 * lanes_down + i % 4; };
+    auto column_of = [&](int j) { return first_column + x + j * lanes_across; };
+    if (c.is_plain()) {
+#pragma unroll
+        for (int i = 0; i < rows; i++)
+#pragma unroll
+            for (int j = 0; j < columns; j += 4)
+                c.store_plain(row_of(i), column_of(j), &accumulators[i][j]);
+        return;
+    }
+#pragma unroll 1
     for (int i = 0; i < rows; i++) {
-        int64_t row = first_row + y + i / 4 * 4 * lanes_down + i % 4;
 #pragma unroll
-        for (int j = 0; j < columns; j += 4) {
-            int64_t column = first_column + x + j * lanes_across;
-            if (p.c_takes_vectors)
-                c.store_vector(row, column, &done.sums[i][j]);
-            else
-#pragma unroll
-                for (int v = 0; v < 4; v++)
-                    c.store(row, column + v, done.sums[i][j + v]);
-        }
+        for (int j = 0; j < columns; j += 4)
+            c.store_four(row_of(i), column_of(j), &accumulators[0][j]);
+        drop_first<columns>(accumulators);
     }
 }

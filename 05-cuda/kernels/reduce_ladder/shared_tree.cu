@@ -1,5 +1,5 @@
-// A block folds its values in half, again and again, in shared memory. One thread adds what is
-// left.
+// A block adds half its values to the rest, again and again, in shared memory. One thread adds what
+// is left.
 #include "reduce_ladder/problem.h"
 
 extern "C" __global__ void sum_shared_tree(gr_cuda_sum p) {
@@ -9,7 +9,7 @@ extern "C" __global__ void sum_shared_tree(gr_cuda_sum p) {
 
     // The threads still at work are neighbours, so whole warps fall idle and no two share a bank.
     for (unsigned half = GR_SUM_THREADS / 2; half > 0; half /= 2) {
-        __syncthreads(); // the last fold is complete
+        __syncthreads(); // the last step is complete
         if (threadIdx.x < half)
             sums[threadIdx.x] += sums[threadIdx.x + half];
     }

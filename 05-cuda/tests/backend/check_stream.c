@@ -27,8 +27,7 @@ static CUresult wait_for_stream(CUstream stream) {
     return real->cuStreamSynchronize(stream);
 }
 
-static void a_warm_step_stays_on_the_device(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_warm_step_stays_on_the_device) {
     enum { BATCH = 12, WIDTH = 8, CLASSES = 3 };
     gr_module *module = gr_module_create(context, GR_F32);
     gr_linear *first = gr_linear_create(module, "first", WIDTH, WIDTH);
@@ -69,28 +68,27 @@ static void a_warm_step_stays_on_the_device(void **state) {
     gr_module_destroy(module);
 }
 
-static void uploads_go_round_the_ring_with_no_wait_for_the_stream(void **state) {
-    (void)state;
+TEST_ON_DEVICE(uploads_go_round_the_ring_with_no_wait_for_the_stream) {
     enum { PIECES = 5, WORDS = 500009 }; // 20 MB in all
     uint64_t *words = must_allocate(WORDS, sizeof *words);
     const size_t bytes = WORDS * sizeof *words;
-    gr_cuda_buffer *buffer = gr_cuda_allocate(device, PIECES * bytes, &context->error);
+    gr_gpu_buffer *buffer = gr_gpu_allocate(&device->gpu, PIECES * bytes, &context->error);
     assert_non_null(buffer);
     seen.waits = 0;
     for (size_t piece = 0; piece < PIECES; piece++) {
         for (size_t i = 0; i < WORDS; i++)
             words[i] = piece * WORDS + i;
-        gr_cuda_upload(device, buffer->address + piece * bytes, words, bytes, &context->error);
+        gr_gpu_upload(&device->gpu, buffer, piece * bytes, words, bytes, &context->error);
     }
     assert_int_equal(seen.waits, 0);
     size_t wrong = 0;
     for (size_t piece = 0; piece < PIECES; piece++) {
-        gr_cuda_download(device, words, buffer->address + piece * bytes, bytes, &context->error);
+        gr_gpu_download(&device->gpu, buffer, piece * bytes, words, bytes, &context->error);
         for (size_t i = 0; i < WORDS; i++)
             wrong += words[i] != piece * WORDS + i;
     }
     assert_int_equal(wrong, 0);
-    gr_cuda_release(device, buffer);
+    gr_gpu_release(&device->gpu, buffer);
     gr_free(words);
 }
 
@@ -99,8 +97,7 @@ static void *add_up(void *total) {
     return NULL;
 }
 
-static void another_thread_may_take_over(void **state) {
-    (void)state;
+TEST_ON_DEVICE(another_thread_may_take_over) {
     double total = 0;
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, add_up, &total), 0);
@@ -108,45 +105,49 @@ static void another_thread_may_take_over(void **state) {
     assert_close(total, 499500, 0);
 }
 
-static void check_launch_refused(const char *name, gr_cuda_grid grid, const char *reason) {
+static void check_launch_refused(const char *name, gr_gpu_grid grid, const char *reason) {
     static const char argument[4096];
     gr_error error = {0};
-    gr_cuda_kernel kernel = {gr_ptx_backend_map, name};
+    gr_gpu_kernel kernel = GR_CUDA_KERNEL(gr_ptx_backend_map, name);
     assert_false(gr_cuda_launch(device, &kernel, grid, argument, &error));
     assert_contains(error.message, name);
     assert_contains(error.message, reason);
 }
 
-static void an_impossible_launch_says_why(void **state) {
-    (void)state;
-    check_launch_refused("map_reals", (gr_cuda_grid){.blocks = {(INT64_C(1) << 32) + 1}},
+TEST_ON_DEVICE(an_impossible_launch_says_why) {
+    check_launch_refused("map_reals", (gr_gpu_grid){.groups = {(INT64_C(1) << 32) + 1}},
                          "4294967297 blocks along x is beyond the limit of 2147483647");
-    check_launch_refused("map_reals", (gr_cuda_grid){.blocks = {1, 65536}}, "along y");
-    check_launch_refused("map_reals", (gr_cuda_grid){.shared_bytes = 1 << 20}, "shared memory");
-    check_launch_refused("absent", (gr_cuda_grid){0}, "CUDA_ERROR_NOT_FOUND");
+    check_launch_refused("map_reals", (gr_gpu_grid){.groups = {1, 65536}}, "along y");
+    check_launch_refused("map_reals", (gr_gpu_grid){.shared_bytes = 1 << 20}, "shared memory");
+    check_launch_refused("absent", (gr_gpu_grid){0}, "CUDA_ERROR_NOT_FOUND");
     assert_values(gr_negate(VECTOR(1, 2)), 0, -1, -2);
 }
 
 // Neither part is over 48 KiB, but their sum is.
-static void static_shared_memory_counts_against_the_default(void **state) {
-    (void)state;
+TEST_ON_DEVICE(static_shared_memory_counts_against_the_default) {
     static const unsigned char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                                        ".visible .entry both(.param .u32 word) {\n"
                                        "    .shared .align 4 .b8 fixed[32768];\n"
                                        "    st.volatile.shared.u32 [fixed], 1;\n"
                                        "    ret;\n"
                                        "}";
-    gr_cuda_launch(device, &(gr_cuda_kernel){ptx, "both"}, (gr_cuda_grid){.shared_bytes = 24 << 10},
-                   &(uint32_t){0}, &context->error);
+    gr_cuda_launch(device, &(gr_gpu_kernel)GR_CUDA_KERNEL(ptx, "both"),
+                   (gr_gpu_grid){.shared_bytes = 24 << 10}, &(uint32_t){0}, &context->error);
     assert_ok(context);
 }
 
-static void offsets_beyond_32_bits(void **state) {
-    (void)state;
+TEST_ON_DEVICE(unloading_leaves_no_context_current) {
+    device->gpu.calls->unload(&device->gpu, (const unsigned char *)"never loaded");
+    CUcontext current = device->context;
+    ((__typeof__(cuCtxGetCurrent) *)gr_cuda_symbol(real, "cuCtxGetCurrent"))(&current);
+    assert_null(current);
+}
+
+TEST_ON_DEVICE(offsets_beyond_32_bits) {
     const int64_t side = 65537, last = side * side - 1;
     size_t free_bytes = 0, total_bytes = 0;
-    device->api->cuMemGetInfo(&free_bytes, &total_bytes);
-    if (device->emulated || free_bytes < (size_t)last / 4 * 5)
+    assert_true(GR_CUDA_CALL_ON(device, &context->error, cuMemGetInfo, &free_bytes, &total_bytes));
+    if (device->gpu.emulated || free_bytes < (size_t)last / 4 * 5)
         skip();
     gr_tensor *bytes = gr_zeros(context, GR_U8, GR_SHAPE(side, side));
     gr_assign(gr_slice(bytes, 1, -1, side, 1), gr_full(context, GR_U8, GR_SHAPE(side, 1), 3));
@@ -168,15 +169,7 @@ int check_stream(void) {
     watched.cuMemcpyDtoHAsync = download;
     watched.cuStreamSynchronize = wait_for_stream;
     device->api = &watched;
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(a_warm_step_stays_on_the_device),
-        TEST_ON_DEVICE(uploads_go_round_the_ring_with_no_wait_for_the_stream),
-        TEST_ON_DEVICE(another_thread_may_take_over),
-        TEST_ON_DEVICE(an_impossible_launch_says_why),
-        TEST_ON_DEVICE(static_shared_memory_counts_against_the_default),
-        TEST_ON_DEVICE(offsets_beyond_32_bits),
-    };
-    int failed = cmocka_run_group_tests_name("stream", tests, NULL, NULL);
+    int failed = RUN_TESTS();
     device->api = real;
     return failed;
 }

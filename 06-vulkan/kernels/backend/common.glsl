@@ -16,7 +16,7 @@ uint64_t thread_number() {
     return uint64_t(group_number()) * THREADS + gl_LocalInvocationIndex;
 }
 
-// ---- tensor/walk.h
+// ---- gpu/walk.h
 
 layout(constant_id = 0) const bool LONG_WALKS = false; // one has 2³² positions or more
 
@@ -63,7 +63,7 @@ uint64_t steps_past(axis_t axis, uint64_t place) {
         return at + index_t(place) * offsets_t(p.name##_axes[slowest].strides); \
     }
 
-// ---- Elements, converted as tensor/element.h says
+// ---- Elements, converted as backend/element.h says
 
 #define ARRAY_OF_ANY_TYPE(slot, access, name)       \
     ARRAY(slot, access, uint8_t, 1, name##_bytes)   \

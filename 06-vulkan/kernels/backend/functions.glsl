@@ -131,9 +131,10 @@ float gr_erf(float x) {
     const float fit[] = {0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429};
     precise float size = min(abs(x), 5), square = size * size, t = 1 / (1 + 0.3275911 * size);
     precise float near = 0, far = 0;
-    [[unroll]] for (int n = series.length() - 1; n >= 0; n--)
+    // The driver unrolls these. Asked to, glslc would drop the `precise`.
+    for (int n = series.length() - 1; n >= 0; n--)
         near = near * square + series[n];
-    [[unroll]] for (int n = fit.length() - 1; n >= 0; n--)
+    for (int n = fit.length() - 1; n >= 0; n--)
         far = (far + fit[n]) * t;
     int exponent; // x may be subnormal where the result is not
     precise float fraction = 1.12837917 * split(x, exponent) * near;

@@ -23,8 +23,8 @@ void main() {
     if (thread_number() >= p.walk_count)
         return;
     offsets_t at = locate(thread_number());
-    vec4 a = first(at), b = second(at), c = third(at), y;
-    [[unroll]] for (int n = 0; n < 4; n++)
-        y[n] = apply(OP, a[n], b[n], c[n], 0L);
-    AT(results, at[0] / 4) = y;
+    vec4 a = first(at), b = second(at), c = third(at);
+    // Not a loop: when glslc unrolls one, the copies lose their `precise`.
+    AT(results, at[0] / 4) = vec4(apply(OP, a.x, b.x, c.x, 0L), apply(OP, a.y, b.y, c.y, 0L),
+                                  apply(OP, a.z, b.z, c.z, 0L), apply(OP, a.w, b.w, c.w, 0L));
 }

@@ -1,6 +1,6 @@
-// The table of tensor/map_ops.h, expanded for GLSL. It needs common.glsl.
+// The table of backend/map_ops.h, expanded for GLSL. It needs common.glsl.
 #include "backend/functions.glsl"
-#include "tensor/map_ops.h"
+#include "backend/map_ops.h"
 
 // A gr_map_op that is fixed when the pipeline is made, so that the driver keeps one row of the
 // table. The long rows, GR_MAP_OPS_REAL, are chosen only in this way.

@@ -1,4 +1,4 @@
-// The scatter-add instruction; tensor/gpu_plan.h explains lines, owners and sharers.
+// The scatter-add instruction; gpu/plan.h explains lines, owners and sharers.
 //
 // Atomic adds would take an element's terms in another order on every run. Here each element of
 // the table belongs to one thread, which meets its terms in rising order.

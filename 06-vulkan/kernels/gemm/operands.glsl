@@ -1,10 +1,13 @@
-// Reading A and B of any type and strides, and writing C. Operand 0 is A, and 1 is B.
+// Reading A and B of any type and strides, and writing C likewise. Operand 0 is A, and 1 is B.
 #extension GL_EXT_shader_16bit_storage : require
 #include "element.glsl"
 #include "gemm/product.glsl"
 
 ARRAY(0, readonly, uint16_t, 2, a_halves)
 ARRAY(1, readonly, uint16_t, 2, b_halves)
+ARRAY(2, , uint16_t, 2, c_halves)
+
+layout(constant_id = 11) const uint c_dtype = F32;
 
 // Where the matrices of one product of the batch start.
 index_t a_start, b_start, c_start;
@@ -41,10 +44,27 @@ float load_one(uint operand, uint line, uint k, bool converts) {
     return p.dtype == F16 ? f16_to_f32(bits) : bf16_to_f32(bits);
 }
 
+// Between a float and the bits of a C of halves.
+uint to_half(float value) {
+    return c_dtype == F16 ? f32_to_f16(value) : f32_to_bf16(value);
+}
+
+float from_half(uint bits) {
+    return c_dtype == F16 ? f16_to_f32(bits) : bf16_to_f32(bits);
+}
+
+float load_c(index_t place) {
+    return c_dtype == F32 ? AT(c_floats, place) : from_half(uint(AT(c_halves, place)));
+}
+
 void store_one(uint item, uint row, uint column, float sum) {
     if (row >= p.m || column >= p.n)
         return;
     index_t place = c_start + row * index_t(p.c.line_stride) + column * index_t(p.c.depth_stride);
-    float value = p.beta == 0 ? p.alpha * sum : p.alpha * sum + p.beta * AT(c_floats, place);
-    AT(c_floats, place) = EPILOGUE(value, item, row, column);
+    float value = p.beta == 0 ? p.alpha * sum : p.alpha * sum + p.beta * load_c(place);
+    value = EPILOGUE(value, item, row, column);
+    if (c_dtype == F32)
+        AT(c_floats, place) = value;
+    else
+        AT(c_halves, place) = uint16_t(to_half(value));
 }

@@ -1,5 +1,5 @@
 // What every GEMM shader is given: C = alpha·A·B + beta·C, for a batch of matrices with any strides.
-// src/vulkan_gemm/product.h has the same struct in C.
+// src/backend/gemm.c has the same struct in C.
 #include "arrays.glsl"
 
 // A and B are alike: each is a row of "lines" of k elements, A's rows and B's columns.
@@ -13,6 +13,7 @@ ARGUMENTS {
     float alpha, beta;
     uint dtype, rounding; // of A and B
     uint batch_rank, batch_sizes[6];
+    uint part_k;          // if not 0, the batch's first axis counts parts of k this long
     uint transposed;      // for an epilogue: C is the transpose of the caller's
     int64_t words[48];    // and the epilogue's own arguments
 } p;

@@ -1,5 +1,5 @@
 // What every rung of the reduction ladder is given. A pass turns many values into a few sums, and the
-// host repeats it until one is left. src/ladder/vulkan_reduce_ladder.c has the same struct in C.
+// host repeats it until one is left. src/ladder/vulkan_ladders.c has the same struct in C.
 #include "arrays.glsl"
 
 const uint threads = 128; // which every device allows

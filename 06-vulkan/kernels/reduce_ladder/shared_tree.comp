@@ -1,4 +1,4 @@
-// Each thread takes one value, and the workgroup folds them in half until one sum is left.
+// Each thread takes one value, and the workgroup halves their number until one sum is left.
 #version 460
 #include "reduce_ladder/pass.glsl"
 

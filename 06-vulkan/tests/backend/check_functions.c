@@ -31,8 +31,7 @@ static void check(gr_map_op op, double reach, double epsilons) {
     run_trial(&t);
 }
 
-static void every_function_is_close_everywhere(void **state) {
-    (void)state;
+TEST_ON_DEVICE(every_function_is_close_everywhere) {
     const struct {
         gr_map_op op;
         double epsilons;
@@ -44,17 +43,12 @@ static void every_function_is_close_everywhere(void **state) {
             check(bounds[i].op, reaches[r], bounds[i].epsilons);
 }
 
-static void whole_quotients_and_roots_are_exact(void **state) {
-    (void)state;
+TEST_ON_DEVICE(whole_quotients_and_roots_are_exact) {
     gr_tensor *n = gr_shift(gr_arange(context, GR_F32, 4096), 1), *squares = gr_mul(n, n);
     assert_values(gr_sum(gr_equal(gr_div(squares, n), n), 0), 0, 4096);
     assert_values(gr_sum(gr_equal(gr_sqrt(squares), n), 0), 0, 4096);
 }
 
 int check_functions(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(every_function_is_close_everywhere),
-        TEST_ON_DEVICE(whole_quotients_and_roots_are_exact),
-    };
-    return cmocka_run_group_tests_name("functions", tests, NULL, NULL);
+    return RUN_TESTS();
 }

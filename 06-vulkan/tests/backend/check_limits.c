@@ -10,8 +10,7 @@ static gr_tensor *ones(gr_shape shape) {
     return gr_full(context, GR_F32, shape, 1);
 }
 
-static void long_reductions(void **state) {
-    (void)state;
+TEST_ON_DEVICE(long_reductions) {
     assert_values(gr_sum(ones(GR_SHAPE(2, LONG)), 1), 0, LONG, LONG);
     assert_values(gr_sum(ones(GR_SHAPE(LONG, 2)), 0), 0, LONG, LONG);
     gr_tensor *counting = gr_arange(context, GR_I64, LONG);
@@ -31,14 +30,12 @@ static void check_long_scatter(int64_t lines, layout indices) {
     run_trial(&t);
 }
 
-static void long_scatters(void **state) {
-    (void)state;
+TEST_ON_DEVICE(long_scatters) {
     check_long_scatter(2, SAME_COLUMNS);
     check_long_scatter(8, DENSE);
 }
 
-static void long_products(void **state) {
-    (void)state;
+TEST_ON_DEVICE(long_products) {
     assert_values(gr_matmul(ones(GR_SHAPE(1, LONG)), ones(GR_SHAPE(LONG, 2))), 0, LONG, LONG);
     enum { SIDE = 17, DEPTH = 70001 };
     gr_tensor *product = gr_matmul(ones(GR_SHAPE(SIDE, DEPTH)), ones(GR_SHAPE(DEPTH, SIDE)));
@@ -47,8 +44,7 @@ static void long_products(void **state) {
 }
 
 // GPT-2's embedding, of 147 MiB. Every instruction here spans it from the first row to the last.
-static void a_tensor_beyond_the_range_of_a_descriptor(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_tensor_beyond_the_range_of_a_descriptor) {
     enum { ROWS = 50257, WIDTH = 768 };
     float *zeros = must_allocate((int64_t)ROWS * WIDTH, sizeof *zeros);
     gr_tensor *table = gr_from(context, GR_F32, GR_SHAPE(ROWS, WIDTH), zeros);
@@ -72,8 +68,7 @@ static void a_tensor_beyond_the_range_of_a_descriptor(void **state) {
 }
 
 // The terms are a small array, repeated, so only their number is large.
-static void more_terms_than_32_bits_count(void **state) {
-    (void)state;
+TEST_ON_DEVICE(more_terms_than_32_bits_count) {
     if (context->backend->emulated)
         skip();
     enum { SIDE = 65537 };
@@ -82,12 +77,5 @@ static void more_terms_than_32_bits_count(void **state) {
 }
 
 int check_limits(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(long_reductions),
-        TEST_ON_DEVICE(long_scatters),
-        TEST_ON_DEVICE(long_products),
-        TEST_ON_DEVICE(a_tensor_beyond_the_range_of_a_descriptor),
-        TEST_ON_DEVICE(more_terms_than_32_bits_count),
-    };
-    return cmocka_run_group_tests_name("limits", tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 
+#include <stdlib.h>
+
 enum { BATCH = 6, WORDS = 5, WIDTH = 16, WARM_UP = 3 };
 
 // It uploads a batch, runs all five kinds of instruction, and reads the loss.
@@ -23,9 +25,8 @@ static double train(gr_module *module, const gr_embedding *words, const gr_linea
     return value;
 }
 
-static void a_warm_step_is_one_submission_and_creates_nothing(void **state) {
-    (void)state;
-    const gr_vulkan_counts *counts = &gr_vulkan_device_of(context->backend)->counts;
+TEST_ON_DEVICE(a_warm_step_is_one_submission_and_creates_nothing) {
+    const gr_gpu_counts *counts = &gr_vulkan_device_of(context->backend)->gpu.counts;
     gr_module *module = gr_module_create(context, GR_F32);
     gr_embedding *words = gr_embedding_create(module, "words", WORDS, WIDTH);
     gr_linear *head = gr_linear_create(module, "head", WIDTH, WORDS);
@@ -37,7 +38,7 @@ static void a_warm_step_is_one_submission_and_creates_nothing(void **state) {
         loss = train(module, words, head, optimizer);
     assert_true(counts->objects > 0);
     for (int step = 0; step < 4; step++) {
-        gr_vulkan_counts before = *counts;
+        gr_gpu_counts before = *counts;
         uint64_t host_allocations = gr_allocation_count();
         double next = train(module, words, head, optimizer);
         assert_true(next < loss);
@@ -50,9 +51,37 @@ static void a_warm_step_is_one_submission_and_creates_nothing(void **state) {
     gr_module_destroy(module);
 }
 
+enum { ROWS = 150, COLUMNS = 70 };
+
+// All five kinds of instruction, each over several workgroups, on numbers that round.
+static gr_gpu_counts differentiate(const char *budget, float gradient[ROWS * COLUMNS]) {
+    setenv("GRADUS_VULKAN_BUDGET", budget, 1);
+    gr_context *own = gr_open(gr_device_name(context));
+    unsetenv("GRADUS_VULKAN_BUDGET");
+    int32_t picks[ROWS];
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        gradient[i] = (float)(i * 37 % 101) / 303;
+        picks[i % ROWS] = i * i % ROWS;
+    }
+    gr_tensor *table = gr_require_grad(gr_from(own, GR_F32, GR_SHAPE(ROWS, COLUMNS), gradient));
+    gr_tensor *labels = gr_from(own, GR_I32, GR_SHAPE(ROWS), picks);
+    gr_backward(gr_cross_entropy(
+        gr_matmul(gr_gather_rows(table, labels), gr_transpose(table, 0, 1)), labels));
+    gr_read(gr_grad(table), gradient, sizeof(float[ROWS * COLUMNS]));
+    assert_ok(own);
+    gr_gpu_counts counts = gr_vulkan_device_of(own->backend)->gpu.counts;
+    gr_close(own);
+    return counts;
+}
+
+TEST_ON_DEVICE(a_step_in_many_submissions_keeps_its_bits) {
+    static float whole[ROWS * COLUMNS], cut[ROWS * COLUMNS];
+    gr_gpu_counts usual = differentiate("", whole), small = differentiate("3000000", cut);
+    assert_memory_equal(whole, cut, sizeof whole);
+    assert_true(usual.submissions <= 2 && small.submissions > 20);
+    assert_true(small.dispatches > usual.dispatches && small.largest_cost <= 3000000);
+}
+
 int check_step(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(a_warm_step_is_one_submission_and_creates_nothing),
-    };
-    return cmocka_run_group_tests_name("step", tests, NULL, NULL);
+    return RUN_TESTS();
 }

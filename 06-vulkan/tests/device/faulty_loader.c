@@ -11,7 +11,8 @@
     F(EnumerateInstanceLayerProperties) F(EnumeratePhysicalDevices)                         \
     F(GetPhysicalDeviceProperties) F(GetPhysicalDeviceFeatures2)                            \
     F(EnumerateDeviceExtensionProperties) F(GetDeviceProcAddr) F(AllocateMemory)            \
-    F(GetPhysicalDeviceMemoryProperties) F(QueueSubmit2) F(WaitForFences)
+    F(GetPhysicalDeviceMemoryProperties) F(QueueSubmit2) F(WaitForFences)                    \
+    F(GetBufferMemoryRequirements) F(CmdDispatch)
 // clang-format on
 
 #define DECLARE(name) static PFN_vk##name real_##name;
@@ -77,13 +78,40 @@ static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
     real_GetPhysicalDeviceMemoryProperties(device, memory);
     for (uint32_t i = 0; fault("special memory") && i < memory->memoryTypeCount; i++)
         memory->memoryTypes[i].propertyFlags |= VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
+    if (fault("four kinds"))
+        memory->memoryHeaps[0].size = (VkDeviceSize)8 << 30;
+
+    // lavapipe has one type, which is everything at once. "uncached" shows it as the two of AMD's
+    // integrated GPUs.
+    if (fault("uncached")) {
+        memory->memoryTypes[1] = memory->memoryTypes[0];
+        memory->memoryTypes[1].propertyFlags &= ~VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+        memory->memoryTypeCount = 2;
+    }
+    if (fault("uncached") || fault("nothing cached"))
+        memory->memoryTypes[0].propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+}
+
+static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer,
+                                        VkMemoryRequirements *needs) {
+    real_GetBufferMemoryRequirements(device, buffer, needs);
+    if (fault("uncached"))
+        needs->memoryTypeBits = 3;
 }
 
 static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
     if (fault("full") || (fault("nearly full") && info->allocationSize > 8 << 20))
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    return real_AllocateMemory(device, info, allocator, memory);
+    VkMemoryAllocateInfo real = *info;
+    if (fault("uncached"))
+        real.memoryTypeIndex = 0;
+    return real_AllocateMemory(device, &real, allocator, memory);
+}
+
+static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    if (!fault("idle"))
+        real_CmdDispatch(commands, x, y, z);
 }
 
 static VkResult QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *submissions,

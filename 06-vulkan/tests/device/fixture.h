@@ -1,8 +1,8 @@
-// What the tests of src/vulkan share. Each helper fails the test if its call fails.
+// What the tests of src/device share. Each helper fails the test if its call fails.
 #pragma once
 
 #include "base/testing.h"
-#include "vulkan/state.h"
+#include "device/buffer.h"
 
 extern gr_vulkan_device *device;
 extern gr_error error;
@@ -32,22 +32,26 @@ void open_with(const char *variable, const char *value);
 int open_device(void **transfers);
 int close_device(void **unused);
 
-#define WITH_TRANSFERS(test, way) \
-    { #test " (" way ")", test, open_device, close_device, way }
-#define BOTH_WAYS(test) WITH_TRANSFERS(test, "staged"), WITH_TRANSFERS(test, "direct")
-#define OPENS_ITS_OWN(test) cmocka_unit_test_teardown(test, close_device)
+#define WITH_TRANSFERS(test, setup, way) \
+    LIST_TEST(test##_##way, #test " (" #way ")", test, setup, close_device, #way)
+#define BOTH_WAYS_WITH(test, setup) \
+    WITH_TRANSFERS(test, setup, staged) WITH_TRANSFERS(test, setup, direct) TEST_BODY(test)
+#define BOTH_WAYS(test) BOTH_WAYS_WITH(test, open_device)
+#define OPENS_ITS_OWN(test) TEST_WITH(test, NULL, close_device)
 
 // A buffer of `count` words: first, first + step, and so on.
-gr_vulkan_buffer *sequence(size_t count, uint32_t first, uint32_t step);
-void assert_sequence(gr_vulkan_buffer *buffer, size_t from, size_t count, uint32_t first,
+gr_gpu_buffer *sequence(size_t count, uint32_t first, uint32_t step);
+void assert_sequence(gr_gpu_buffer *buffer, size_t from, size_t count, uint32_t first,
                      uint32_t step);
 
 // The arguments of affine.comp, and where its arrays start, in words.
 typedef struct affine {
     uint32_t count, stride, factor, addend;
-    gr_vulkan_buffer *x, *y;
+    gr_gpu_buffer *x, *y;
     size_t x_from, y_from;
 } affine;
 
+enum { AFFINE_GROUP_COST = 8 * GR_GPU_ELEMENT_COST }; // of each 8 words
+
 bool try_affine(affine run);
-void add(gr_vulkan_buffer *y, gr_vulkan_buffer *x, uint32_t count); // y += x
+void add(gr_gpu_buffer *y, gr_gpu_buffer *x, uint32_t count); // y += x

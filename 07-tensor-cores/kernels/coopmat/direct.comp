@@ -1,4 +1,5 @@
 // The first rung: a subgroup computes one matrix of results, on operands straight from memory.
+// A matrix is loaded whole, so the host packs A and B: K-major, and padded with zeros.
 #version 460
 #include "coopmat/fragments.glsl"
 
@@ -25,12 +26,12 @@ void main() {
         return;
     matrix_a a;
     matrix_b b;
-    matrix_c sums = matrix_c(0);
+    matrix_c accumulators = matrix_c(0);
     for (uint k = 0; k < p.k; k += K) {
         coopMatLoad(a, CHUNKS(a_chunks, place_of(0, row, k) / 8), uint(p.a.line_stride / 8), by_rows);
         coopMatLoad(b, CHUNKS(b_chunks, place_of(1, column, k) / 8), uint(p.b.line_stride / 8),
                     by_columns);
-        sums = coopMatMulAdd(a, b, sums);
+        accumulators = coopMatMulAdd(a, b, accumulators);
     }
-    store_matrix(tile.item, row, column, sums);
+    store_matrix(tile.item, row, column, accumulators);
 }

@@ -1,5 +1,4 @@
-// What both rungs share: matrices of the device's shape, packed operands, and the way out to C.
-// A and B are f16, in lines along k, and padded with zeros to whole matrices.
+// What both rungs share: matrices of the device's shape, operands of f16, and the way out to C.
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
@@ -27,9 +26,9 @@ ARRAY(1, readonly, uvec4, 16, b_chunks)
 // results take a detour through shared memory.
 shared float staged[4 * M * N];
 
-void store_matrix(uint item, uint row, uint column, matrix_c sums) {
+void store_matrix(uint item, uint row, uint column, matrix_c accumulators) {
     uint own = gl_SubgroupID * M * N;
-    coopMatStore(sums, staged, own, N, by_rows);
+    coopMatStore(accumulators, staged, own, N, by_rows);
     subgroupMemoryBarrierShared();
     subgroupBarrier();
     for (uint i = gl_SubgroupInvocationID; i < M * N; i += gl_SubgroupSize)

@@ -1,4 +1,4 @@
-// Rounds A or B, of any type and strides, into f16 lines along k. Both its sides are padded with
+// Rounds A or B, of any type and strides, into f16 K-major lines. Both its sides are padded with
 // zeros to multiples of 32. A square passes through shared memory, so that neighbouring threads
 // touch neighbouring elements whichever way the source lies.
 #version 460
@@ -6,7 +6,7 @@
 
 layout(local_size_x = 128) in;
 layout(constant_id = 0) const uint operand = 0;
-layout(constant_id = 1) const bool along_k = true;
+layout(constant_id = 1) const bool k_major = true;
 
 ARRAY(3, writeonly, uint, 4, pairs)
 
@@ -18,7 +18,7 @@ void main() {
     uint strip = group_number() / across, left = group_number() % across * side;
     find_matrices(strip / down);
     for (uint i = gl_LocalInvocationID.x; i < side * side; i += threads) {
-        uint line = along_k ? i / side : i % side, k = along_k ? i % side : i / side;
+        uint line = k_major ? i / side : i % side, k = k_major ? i % side : i / side;
         square[line][k] = f32_to_f16(load_one(operand, strip % down * side + line, left + k, true));
     }
     barrier();

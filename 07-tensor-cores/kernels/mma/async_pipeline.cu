@@ -1,6 +1,6 @@
 // The next two pairs of tiles are on their way while the warps work on this one. cp.async takes
 // them from global to shared memory without a stop in registers.
-#include "mma/mma_sync.cuh"
+#include "mma/warp_tile.cuh"
 
 extern __shared__ uint4 stages[][2][GR_MMA_SIDE][LINE_CHUNKS];
 
@@ -11,37 +11,32 @@ __device__ inline uint4 *swizzled(int step, int which, int line, int chunk) {
 }
 
 // Starts one group of copies. Past the end it is empty, so that the waits can count on it.
-__device__ inline void start_loading(const gr_mma_job &job, const tile &t, int step) {
-    if (step * GR_TILE_BYTES < job.depth) {
+__device__ inline void start_loading(const gr_mma_arguments &arguments, const tile &t, int step) {
+    if (step * GR_TILE_BYTES < arguments.depth) {
         for_each_chunk([&](int which, int line, int chunk) {
-            int byte = step * GR_TILE_BYTES + chunk * GR_CHUNK_BYTES;
-            const char *source = find_chunk(job, t, which, line, byte);
-            // What the source's length leaves of the 16 bytes is filled with zeros.
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                         :
-                         : "r"(shared_address(swizzled(step, which, line, chunk))),
-                           "l"(source ? source : job.operands[which].start), "r"(source ? 16 : 0)
-                         : "memory");
+            found_chunk x = find_chunk(arguments, t, which, step * GR_TILE_BYTES, line, chunk);
+            start_copy(swizzled(step, which, line, chunk),
+                       x.source ? x.source : arguments.operands[which].start, x.bytes);
         });
     }
-    asm volatile("cp.async.commit_group;" ::: "memory");
+    commit_copies();
 }
 
-template <gr_precision PRECISION> __device__ void multiply(const gr_mma_job &job) {
+template <gr_precision PRECISION> __device__ void multiply(const gr_mma_arguments &arguments) {
     constexpr int AHEAD = GR_MMA_STAGES - 1;
-    tile t = find_tile(job.p, blockIdx.x, GR_MMA_SIDE, GR_MMA_SIDE);
-    warp_sums<PRECISION> sums;
+    tile t = find_tile(arguments, blockIdx.x, GR_MMA_SIDE, GR_MMA_SIDE);
+    warp_accumulators<PRECISION> accumulators{arguments};
     for (int step = 0; step < AHEAD; step++)
-        start_loading(job, t, step);
-    for (int step = 0; step * GR_TILE_BYTES < job.depth; step++) {
-        asm volatile("cp.async.wait_group %0;" ::"n"(AHEAD - 1) : "memory");
+        start_loading(arguments, t, step);
+    for (int step = 0; step * GR_TILE_BYTES < arguments.depth; step++) {
+        wait_for_copies<AHEAD - 1>();
         // Now every thread's share of this step has come, and all have left the last step's stage.
         __syncthreads();
-        start_loading(job, t, step + AHEAD);
-        sums.add(
+        start_loading(arguments, t, step + AHEAD);
+        accumulators.add(
             [&](int which, int line, int chunk) { return swizzled(step, which, line, chunk); });
     }
-    sums.store(job.p, t);
+    accumulators.store(t, stages);
 }
 
 GR_MMA_KERNELS(async_pipeline, GR_MMA_THREADS, multiply)

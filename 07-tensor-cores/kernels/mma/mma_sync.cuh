@@ -1,16 +1,52 @@
-// A warp's 64 × 32 results by mma.sync, whose fragments have a known layout.
+// The instructions that feed and drive the tensor cores up to Ada, each as a function.
 #pragma once
 
-#include "mma/tiles.cuh"
+#include <gradus/types.h>
+
+__device__ inline unsigned shared_address(const void *pointer) {
+    return __cvta_generic_to_shared(pointer);
+}
+
+// ---- cp.async, from compute capability 8.0
+
+// Starts to fill a chunk of shared memory with `bytes` bytes of the source, and zeros up to 16.
+__device__ inline void start_copy(void *chunk, const void *source, int bytes) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                 :
+                 : "r"(shared_address(chunk)), "l"(source), "r"(bytes)
+                 : "memory");
+}
+
+// Makes a group of the copies that this thread has started since the last group.
+__device__ inline void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int SPARED> __device__ void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(SPARED) : "memory");
+}
+
+// ---- ldmatrix
 
 // Loads four matrices of 8 lines by one chunk. Lanes 8i to 8i + 7 say where the lines of matrix i
 // are, and each lane gets one word of each matrix: word lane % 4 of line lane / 4.
-__device__ inline void load_matrices(unsigned (&words)[4], const uint4 *line) {
+__device__ inline void load_matrices(unsigned (&words)[4], const void *line) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(shared_address(line))
                  : "memory");
 }
+
+// The same, but each matrix of 8 × 8 halves is transposed on its way: a lane's word is half
+// lane / 4 of the lines 2 · (lane % 4) and 2 · (lane % 4) + 1.
+__device__ inline void load_transposed_matrices(unsigned (&words)[4], const void *line) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(shared_address(line))
+                 : "memory");
+}
+
+// ---- mma.sync
 
 #define GR_MMA(shape, type)                                               \
     asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 "   \
@@ -36,41 +72,3 @@ __device__ void mma(float (&c)[4], const unsigned *a, const unsigned *b) {
             : "r"(a[2 * chunk]), "r"(a[2 * chunk + 1]), "r"(b[chunk]));
 #endif
 }
-
-template <gr_precision PRECISION> struct warp_sums {
-    static constexpr int DOWN = WARP_ROWS / 16, ACROSS = WARP_COLUMNS / 8;
-    float sums[DOWN][ACROSS][4] = {};
-
-    // Adds the product of two tiles, whose chunks are at find(which, line, chunk).
-    template <typename Find> __device__ void add(Find find) {
-        int lane = threadIdx.x % 32;
-#pragma unroll
-        for (int chunk = 0; chunk < LINE_CHUNKS; chunk += 2) {
-            unsigned a[DOWN][4], b[ACROSS / 2][4];
-#pragma unroll
-            for (int i = 0; i < DOWN; i++)
-                load_matrices(a[i], find(A, warp_row() + 16 * i + lane % 16, chunk + lane / 16));
-#pragma unroll
-            for (int j = 0; j < ACROSS / 2; j++) // two fragments at once
-                load_matrices(b[j], find(B, warp_column() + 16 * j + lane / 16 * 8 + lane % 8,
-                                         chunk + lane / 8 % 2));
-#pragma unroll
-            for (int i = 0; i < DOWN; i++)
-#pragma unroll
-                for (int j = 0; j < ACROSS; j++)
-                    mma<PRECISION>(sums[i][j], a[i], &b[j / 2][j % 2 * 2]);
-        }
-    }
-
-    __device__ void store(const gr_cuda_product &p, const tile &t) const {
-        output c(p, t.item);
-        finished<decltype(sums)> done(sums);
-        GR_STORE_LOOP
-        for (int i = 0; i < DOWN; i++) {
-            GR_STORE_LOOP
-            for (int j = 0; j < ACROSS; j++)
-                store_fragment(c, t.first[A] + warp_row() + 16 * i,
-                               t.first[B] + warp_column() + 8 * j, done.sums[i][j]);
-        }
-    }
-};

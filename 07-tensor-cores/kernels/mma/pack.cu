@@ -1,8 +1,8 @@
-// Rounds an operand into lines along k. A square of it passes through shared memory, so that both
+// Rounds an operand into K-major lines. A square of it passes through shared memory, so that both
 // the loads and the stores are coalesced, whichever way the source lies.
 #include "element.cuh"
 #include "gemm/product.cuh"
-#include "mma/job.h"
+#include "mma/arguments.h"
 
 constexpr int SIDE = GR_MMA_PACK_SIDE;
 
@@ -26,10 +26,10 @@ extern "C" __global__ void mma_pack(const __grid_constant__ gr_mma_packing p) {
 
     const gr_cuda_operand &x = p.source;
     int64_t start = batch_offset(p.batch, x.batch_strides, item);
-    bool along_k = x.depth_stride <= x.line_stride;
+    bool k_major = x.depth_stride <= x.line_stride;
     for (int i = threadIdx.x; i < SIDE * depth; i += GR_MMA_PACK_THREADS) {
-        int line = along_k ? i / SIDE % SIDE : i % SIDE;
-        int k = along_k ? i % SIDE + i / (SIDE * SIDE) * SIDE : i / SIDE;
+        int line = k_major ? i / SIDE % SIDE : i % SIDE;
+        int k = k_major ? i % SIDE + i / (SIDE * SIDE) * SIDE : i / SIDE;
         int64_t y = top + line, z = left * per_word + k;
         square[line][k] =
             y < p.lines && z < p.k

@@ -11,7 +11,7 @@ template <typename Element, typename Stored> struct fragments_of {
     static constexpr int SIDE = GR_FRAGMENT_SIDE, DEPTH = GR_STEP_BYTES / sizeof(Stored);
     using a = wmma::fragment<wmma::matrix_a, SIDE, SIDE, DEPTH, Element, wmma::row_major>;
     using b = wmma::fragment<wmma::matrix_b, SIDE, SIDE, DEPTH, Element, wmma::col_major>;
-    using sums = wmma::fragment<wmma::accumulator, SIDE, SIDE, DEPTH, float>;
+    using accumulator = wmma::fragment<wmma::accumulator, SIDE, SIDE, DEPTH, float>;
 
     template <typename Fragment>
     __device__ static void load(Fragment &fragment, const void *start, unsigned pitch) {
@@ -28,12 +28,13 @@ template <> struct fragments<GR_PRECISION_TF32> : fragments_of<wmma::precision::
 
 // WMMA does not tell which element a lane holds, and its own store cannot stop at an edge. So the
 // results take a detour through shared memory.
-template <int THREADS, typename Sums>
-__device__ void store_through_shared(const output &c, int row, int column, const Sums &sums) {
+template <int THREADS, typename Accumulators>
+__device__ void store_through_shared(const output &c, int row, int column,
+                                     const Accumulators &accumulators) {
     constexpr int SIDE = GR_FRAGMENT_SIDE;
     __shared__ __align__(32) float squares[THREADS / 32][SIDE * SIDE];
     float *square = squares[threadIdx.x / 32];
-    wmma::store_matrix_sync(square, sums, SIDE, wmma::mem_row_major);
+    wmma::store_matrix_sync(square, accumulators, SIDE, wmma::mem_row_major);
     __syncwarp();
 #pragma unroll 1
     for (int i = threadIdx.x % 32; i < SIDE * SIDE; i += 32)

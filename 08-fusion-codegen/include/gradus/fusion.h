@@ -1,5 +1,6 @@
 // Fusion. Open a device as "fused:cpu", "fused:cuda:0" or "fused" (which takes the best one), and
-// the same model code runs in generated kernels.
+// the same model code runs in generated kernels, from the moment that compiling them pays. The
+// results have the same bits before and after.
 //
 // Such a context records its work, and runs it when a value is read, at gr_synchronize and at the
 // end of an optimizer's step. So a lack of memory may be reported by one of those; what is left of
@@ -15,7 +16,8 @@
 // Off, each operation runs at once in the device's own kernels. GRADUS_FUSE=0 starts a context so.
 GR_API gr_status gr_set_fusion(gr_context *context, bool on);
 
-// While on, each kernel is waited for and timed. Turning it on forgets the earlier times.
+// While on, all work is compiled, and each kernel is waited for and timed. Turning it on forgets
+// the earlier times.
 GR_API gr_status gr_set_profiling(gr_context *context, bool on);
 
 typedef enum gr_report {
@@ -42,9 +44,10 @@ GR_API const char *gr_explain(gr_context *context, gr_report what);
 //     gr_replay *replay = gr_capture_end(context);  // which runs it
 //     for (...) { gr_write(x, ...); gr_write(labels, ...); gr_replay_run(replay); gr_item(loss); }
 //
-// The step cannot read a value. What it takes from the host is taken once, in the capture, though
-// the learning rate may still be set between runs. A replay lasts until it is destroyed, or
-// gr_close.
+// The step cannot read a value. What it takes from the host is taken once, in the capture: the
+// model's layers, their precision and dropout, and what is frozen. Every setting of an optimizer
+// may change between runs. A step that adds to a gr_cache continues wherever the cache then ends,
+// and is refused when that is full. A replay lasts until it is destroyed, or gr_close.
 typedef struct gr_replay gr_replay;
 
 GR_API gr_status gr_capture_begin(gr_context *context);

@@ -15,13 +15,13 @@ GR_API gr_tensor *gr_to(gr_context *target, gr_tensor *tensor);
 GR_API gr_tensor *gr_matmul_across(gr_tensor *a, gr_tensor *b, gr_context *const *devices,
                                    const double *shares, int count);
 
-// ---- Groups: every member runs the same function, on its own thread and in its own context.
+// ---- Groups: every rank runs the same function, on its own thread and in its own context.
 
-typedef struct gr_group gr_group; // as one member sees it
+typedef struct gr_group gr_group; // as one rank sees it
 typedef void gr_member_work(gr_group *group, void *data);
 
 // Runs `work` for each of up to 64 contexts, the first on this thread, and returns when all are
-// done. Members on the CPU share out its threads. If one has failed, so has the first context.
+// done. Ranks on the CPU share out its threads. If one has failed, so has the first context.
 GR_API gr_status gr_group_run(gr_context *const *contexts, int count, gr_member_work *work,
                               void *data);
 
@@ -29,23 +29,24 @@ GR_API gr_context *gr_group_context(const gr_group *group);
 GR_API int gr_group_rank(const gr_group *group); // from 0
 GR_API int gr_group_size(const gr_group *group);
 
-// All members make the calls below in the same order, on tensors of the same type and size, and
-// each call waits for the devices. If a member has failed, returns early or makes another call, the
+// All ranks make the calls below in the same order, on tensors of the same type and size, and
+// each call waits for the devices. If a rank has failed, returns early or makes another call, the
 // call fails for all of them, and so does every later one.
 
-// Overwrites the tensor with member 0's.
+// Overwrites the tensor with rank 0's.
 GR_API gr_status gr_group_broadcast(gr_group *group, gr_tensor *tensor);
 
-// Overwrites an f32 or f64 tensor with the sum of everyone's. All get the same bits.
+// An all-reduce: overwrites an f32 or f64 tensor with the sum of everyone's. All get the same bits.
 GR_API gr_status gr_group_sum(gr_group *group, gr_tensor *tensor);
 
-// Gives the optimizer member 0's weights, state and settings. The modules must be built alike.
+// Gives the optimizer rank 0's weights, state and settings. The modules must be built alike.
 GR_API gr_status gr_group_replicate(gr_group *group, gr_optimizer *optimizer);
 
-// One step of data-parallel training: zeroes the gradients, runs backward, sums the gradients and
-// updates. `loss` is the mean over this member's samples, and `share` their part of the whole
-// batch. A member with none passes the loss of any sample and a share of 0. In a group of several,
-// a trainable parameter that no loss depends on has a gradient of 0, and so still decays. Returns
-// the mean loss of the whole batch, or NaN on failure.
+// One step of data-parallel training: zeroes the gradients, runs backward, all-reduces the
+// gradients and updates. `loss` is the mean over this rank's samples, and `share` their part of the
+// whole batch. A rank with none passes the loss of any sample and a share of 0. A parameter that no
+// rank's loss depends on stays as it is. If any rank's gradient is not finite, none takes the
+// step, and each fails as gr_optimizer_step says. Returns the mean loss of the whole batch, or NaN
+// on failure.
 GR_API double gr_group_step(gr_group *group, gr_optimizer *optimizer, gr_tensor *loss,
                             double share);

@@ -1,16 +1,29 @@
-// What generated CUDA stands on. A launch holds one or more jobs, each a run of words.
+// What generated CUDA stands on. A launch has one or more sets of arguments, each a run of words.
+// With FUSED defined, the kernel is that function, in the hook of a GEMM.
+#include "backend/map_ops.h"
 #include "element.cuh"
-#include "tensor/map_ops.h"
 
-constexpr int THREADS = 128, PLACES_PER_BLOCK = 4 * THREADS;
-
-struct arguments {
-    int64_t words[120];
-};
-
+typedef unsigned uint;
 typedef int64_t array; // an address
 #define word(i) w[i]
+#define UNROLLED(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
+#define ROLLED _Pragma("unroll 1")
 #define quotient(a, b) ((a) / (b))
+
+// See passes/division.c. The high half of a product is that product shifted by 32.
+__device__ inline uint times_reciprocal(uint n, int64_t reciprocal) {
+    return __umulhi(2 * n, uint(reciprocal)) >> uint(reciprocal >> 32);
+}
+
+__device__ inline uint16_t nearest_bf16(float value) {
+#if __CUDA_ARCH__ >= 800
+    uint16_t bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
+    return f32_to_bf16(value);
+#endif
+}
 
 // Plain casts: with __cvta_global_to_generic, the compiler of CUDA 13.0 never finishes these
 // kernels.
@@ -27,7 +40,7 @@ typedef int64_t array; // an address
 
 ELEMENTS(f32, float, float, , )
 ELEMENTS(f16, uint16_t, float, f16_to_f32, f32_to_f16)
-ELEMENTS(bf16, uint16_t, float, bf16_to_f32, f32_to_bf16)
+ELEMENTS(bf16, uint16_t, float, bf16_to_f32, nearest_bf16)
 ELEMENTS(i64, int64_t, int64_t, , )
 ELEMENTS(i32, int32_t, int64_t, , )
 ELEMENTS(u8, uint8_t, int64_t, , )
@@ -43,28 +56,16 @@ ELEMENTS(u8, uint8_t, int64_t, , )
 #define gr_erf erff
 #define gr_cos cosf
 
-__device__ inline float fold_sum(float a, float b) {
-    return a + b;
-}
+#include "prelude/cuda_runs.cuh"
 
-__device__ inline float fold_largest(float a, float b) {
-    return (a != a || a > b) ? a : b;
-}
+#ifndef FUSED
+constexpr uint THREADS = 128, RUNS_PER_BLOCK = 4 * THREADS;
 
-// Gives each of a team of neighbouring threads the fold of all their values.
-template <float fold(float, float)> __device__ float fold_team(float value, int team) {
-    __shared__ float parts[THREADS / 32];
-    for (int distance = min(team, 32) / 2; distance > 0; distance /= 2)
-        value = fold(value, __shfl_xor_sync(~0U, value, distance));
-    if (threadIdx.x % 32 == 0)
-        parts[threadIdx.x / 32] = value;
-    __syncthreads();
-    int first = threadIdx.x / team * team / 32;
-    for (int warp = 0; warp < team / 32; warp++)
-        value = warp ? fold(value, parts[first + warp]) : parts[first];
-    __syncthreads();
-    return value;
-}
+struct arguments {
+    int64_t words[512];
+};
 
-#define team_sum(value) fold_team<fold_sum>(value, team)
-#define team_largest(value) fold_team<fold_largest>(value, team)
+#define smaller(a, b) ((a) < (b) ? (a) : (b))
+
+#include "prelude/cuda_teams.cuh"
+#endif

@@ -7,7 +7,7 @@
 #include "arrays.glsl"
 #include "element.glsl"
 #include "backend/functions.glsl"
-#include "tensor/map_ops.h"
+#include "backend/map_ops.h"
 
 spirv_execution_mode(capabilities = [4466], 4461, 32); // keeps NaN, infinities and signed zeros
 
@@ -17,49 +17,27 @@ spirv_execution_mode(capabilities = [4466], 4461, 32); // keeps NaN, infinities 
           int64_t(p.transposed != 0 ? (row) : (column)))
 #include "gemm/product.glsl"
 #else
-const int THREADS = 128, PLACES_PER_BLOCK = 4 * THREADS;
+const uint THREADS = 128, RUNS_PER_BLOCK = 4 * THREADS;
 layout(local_size_x = THREADS) in;
 
 ARGUMENTS {
-    int64_t words[120];
+    int64_t words[512];
 } p;
-
-float fold_sum(float a, float b) {
-    return a + b;
-}
-
-float fold_largest(float a, float b) {
-    return (is_nan(a) || a > b) ? a : b;
-}
-
-// Gives each of a team of neighbouring threads the fold of all their values.
-shared float parts[THREADS];
-
-float fold_team(float value, uint team, bool sums) {
-    uint me = gl_LocalInvocationID.x, member = me % team;
-    parts[me] = value;
-    barrier();
-    for (uint distance = team / 2; distance > 0; distance /= 2) {
-        if (member < distance)
-            parts[me] = sums ? fold_sum(parts[me], parts[me + distance])
-                             : fold_largest(parts[me], parts[me + distance]);
-        barrier();
-    }
-    value = parts[me - member];
-    barrier();
-    return value;
-}
-
-#define team_sum(value) fold_team(value, uint(team), true)
-#define team_largest(value) fold_team(value, uint(team), false)
 #endif
 
-uint job = 0; // where its words start
-#define word(i) p.words[job + i]
+uint first_word = 0; // of this workgroup's launch arguments
+#define word(i) p.words[first_word + i]
 #define array int64_t
 
 int64_t quotient(int64_t a, int64_t b) {
     return (a | b) >> 32 == 0 ? int64_t(uint(a) / uint(b)) : a / b;
+}
+
+// See passes/division.c. The high half of a product is that product shifted by 32.
+uint times_reciprocal(uint n, int64_t reciprocal) {
+    uint high, low;
+    umulExtended(2 * n, uint(reciprocal), high, low);
+    return high >> uint(reciprocal >> 32);
 }
 
 #define ELEMENTS(name, Stored, size, Bits, Value, widen, narrow)                     \
@@ -92,7 +70,19 @@ ELEMENTS(i64, int64_t, 8, int64_t, int64_t, int64_t, int64_t)
 ELEMENTS(i32, int, 4, int, int64_t, widen_signed, int)
 ELEMENTS(u8, uint8_t, 1, uint, int64_t, int64_t, low_byte)
 
+// A driver may take x * 0 or x - x for 0, and x + 0 for x, however `precise` they are. Those are wrong
+// for NaN, infinity or -0. This adds a zero to the bits that the driver cannot know to be one.
+#define opaque(x) uintBitsToFloat(floatBitsToUint(float(x)) + unknown_zero)
+
 #define real_of_bits(bits) uintBitsToFloat(uint(bits))
 #define to_real(x) float(x)
 #define short_to_real(x) float(int(x))
 #define to_integer real_to_integer
+
+#ifndef FUSED
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+#define ROLLED [[dont_unroll]]
+#define smaller(a, b) ((a) < (b) ? (a) : (b)) // before version 450, min takes no int64_t
+#include "prelude/runs.glsl"
+#include "prelude/teams.glsl"
+#endif

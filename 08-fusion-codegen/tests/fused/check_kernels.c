@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-static void log_and_its_gradient_are_one_kernel(void **state) {
-    (void)state;
+TEST_ON_DEVICE(log_and_its_gradient_are_one_kernel) {
     gr_tensor *x = gr_require_grad(F32(GR_SHAPE(2, 3), 1, 2, 4, 0.5, 8, 10));
     gr_tensor *fenced = VECTOR(7, 7, 7, 7, 7, 7, 7, 7);
     count_kernels();
@@ -30,6 +29,9 @@ static void assert_kernels(function *f, gr_shape shape, int64_t count, double to
         gr_tensor *x = small_numbers(owner, shape, 1),
                   *row = small_numbers(owner, GR_SHAPE(width), 2);
         gr_tensor *matrix = small_numbers(owner, GR_SHAPE(width, width), 3);
+        x = gr_stored_as(x, gr_activation_type(x)); // as the layer before would have left them
+        matrix = gr_stored_as(matrix, gr_activation_type(matrix));
+        gr_synchronize(owner);
         gr_scope scope = gr_scope_begin(owner);
         results[i] = gr_scope_return(scope, f(x, matrix, row));
     }
@@ -55,8 +57,7 @@ static gr_tensor *linear_gelu(gr_tensor *x, gr_tensor *matrix, gr_tensor *row) {
     return gr_gelu(gr_affine(x, matrix, row));
 }
 
-static void softmax_layer_norm_and_linear_gelu_are_one_each(void **state) {
-    (void)state;
+TEST_ON_DEVICE(softmax_layer_norm_and_linear_gelu_are_one_each) {
     for (size_t i = 0; i < GR_COUNT(shapes); i++) {
         assert_kernels(softmax, shapes[i], 1, 1e-6);
         assert_kernels(layer_norm, shapes[i], 1, 1e-5);
@@ -75,14 +76,15 @@ static gr_tensor *few_columns(gr_tensor *x, gr_tensor *matrix, gr_tensor *row) {
     return gr_mul(gr_matmul(x, gr_slice(matrix, 1, 0, 2, 1)), gr_slice(x, -1, 1, 3, 1));
 }
 
-static void epilogues_are_right_at_every_precision(void **state) {
-    (void)state;
+TEST_ON_DEVICE(epilogues_are_right_at_every_precision) {
     for (gr_precision precision = GR_PRECISION_F32; precision <= GR_PRECISION_F16; precision++) {
         gr_set_precision(context, precision);
+        gr_set_precision(reference, precision);
         assert_kernels(residual, GR_SHAPE(2, 70, 36), 1, 0);
         assert_kernels(residual, GR_SHAPE(3, 21), 1, 0);
         assert_kernels(few_columns, GR_SHAPE(2, 19, 40), 1, 0);
     }
+    gr_set_precision(reference, GR_PRECISION_F32);
     gr_set_precision(context, GR_PRECISION_F32);
     assert_kernels(residual, GR_SHAPE(scaled(2100, 6), scaled(1100, 600)), 1, 0);
 }
@@ -97,16 +99,16 @@ static gr_tensor *total(gr_tensor *x, gr_tensor *matrix, gr_tensor *row) {
     return gr_sum(gr_mul(x, x), GR_ALL_AXES);
 }
 
-static void other_sums_take_their_maps_in(void **state) {
-    (void)state;
-    int64_t kernels = recorder()->launcher->ops->fusing == GR_FUSE_ROWS_AND_COLUMNS ? 1 : 2;
+TEST_ON_DEVICE(other_sums_take_their_maps_in) {
+    // On a GPU these rows are more than one band, whose sums another kernel adds.
+    int64_t kernels = recorder()->launcher->fusing.for_gpu ? 2 : 1;
     assert_kernels(column_sums, GR_SHAPE(scaled(3001, 70), 67), kernels, 0);
     assert_kernels(column_sums, GR_SHAPE(40, scaled(1500, 130)), kernels, 0);
     assert_kernels(total, GR_SHAPE(600, 128), 2, 0);
 }
 
-static void adamw_takes_fewer_kernels_than_parameters(void **state) {
-    (void)state;
+// The CPU sums each gradient by itself, to see that it is finite. All the rest is shared.
+TEST_ON_DEVICE(adamw_updates_in_fewer_kernels_than_parameters) {
     gr_module *model = gr_module_create(context, GR_F32);
     const char *const names[] = {"a", "b", "c", "d"};
     for (int i = 0; i < 4; i++)
@@ -118,13 +120,13 @@ static void adamw_takes_fewer_kernels_than_parameters(void **state) {
         count_kernels();
         int64_t before = recorder()->launches;
         gr_optimizer_step(optimizer);
-        assert_in_range(recorder()->launches - before, 1, gr_module_size(model));
+        int64_t sums = recorder()->launcher->fusing.for_gpu ? 0 : gr_module_size(model);
+        assert_in_range(recorder()->launches - before - sums, 1, gr_module_size(model) - 1);
     }
     gr_module_destroy(model);
 }
 
-static void constants_keep_every_bit(void **state) {
-    (void)state;
+TEST_ON_DEVICE(constants_keep_every_bit) {
     const double constants[] = {1e-8, 1.0 / 3, -0.0, -INFINITY, NAN, 16777215, -2.5e30};
     gr_tensor *x = VECTOR(1, -2, 0), *results[2][GR_COUNT(constants)];
     for (int fused = 0; fused < 2; fused++) {
@@ -146,8 +148,7 @@ static void constants_keep_every_bit(void **state) {
     }
 }
 
-static void a_kept_value_is_stored_on_every_run(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_kept_value_is_stored_on_every_run) {
     for (int run = 0; run < 3; run++) {
         gr_scope scope = gr_scope_begin(context);
         gr_tensor *c = gr_add(VECTOR(1, 2), VECTOR(3, 4)), *d = gr_div(c, gr_sum(c, 0));
@@ -160,8 +161,7 @@ static void a_kept_value_is_stored_on_every_run(void **state) {
     }
 }
 
-static void the_switch_gives_a_kernel_for_each_op(void **state) {
-    (void)state;
+TEST_ON_DEVICE(the_switch_gives_a_kernel_for_each_op) {
     gr_tensor *x = VECTOR(1, 1);
     gr_set_fusion(context, false);
     int64_t before = recorder()->launches;
@@ -169,18 +169,4 @@ static void the_switch_gives_a_kernel_for_each_op(void **state) {
     assert_int_equal(recorder()->launches - before, 5);
     gr_set_fusion(context, true);
     assert_values(y, 0, 0.5, 0.5);
-}
-
-int check_kernels(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(log_and_its_gradient_are_one_kernel),
-        TEST_ON_DEVICE(softmax_layer_norm_and_linear_gelu_are_one_each),
-        TEST_ON_DEVICE(epilogues_are_right_at_every_precision),
-        TEST_ON_DEVICE(other_sums_take_their_maps_in),
-        TEST_ON_DEVICE(adamw_takes_fewer_kernels_than_parameters),
-        TEST_ON_DEVICE(constants_keep_every_bit),
-        TEST_ON_DEVICE(a_kept_value_is_stored_on_every_run),
-        TEST_ON_DEVICE(the_switch_gives_a_kernel_for_each_op),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 // Seeded programs of views, broadcasts, reductions, products and writes in place, on the device and
-// on `ref`. Every value is a small whole number, so the two must agree exactly.
+// on `ref`. Every value is a small whole number, so the two must agree exactly. With fractions
+// and all maps, the same programs must have the same bits compiled as interpreted.
 #include "fused.h"
 
 #include "base/random.h"
@@ -10,10 +11,11 @@ enum { HELD = 8, MOVES = 40, LARGEST = 50 };
 typedef struct game {
     gr_context *context;
     gr_random random;
+    bool rounds;
     gr_tensor *held[HELD]; // all f32 and of rank 3
 } game;
 
-static int graph_count;
+int graph_count;
 
 static int64_t below(game *g, int64_t limit) {
     return (int64_t)gr_random_below(&g->random, (uint64_t)limit);
@@ -62,6 +64,14 @@ static gr_tensor *map(game *g, gr_tensor *x, bool in_place) {
                                     GR_MAP_SUB,  GR_MAP_MUL,     GR_MAP_MAX,
                                     GR_MAP_LESS, GR_MAP_MUL_ADD, GR_MAP_SELECT};
     gr_map_op op = ops[below(g, GR_COUNT(ops))];
+    if (g->rounds && below(g, 2)) {
+        gr_map_op function = (gr_map_op)(GR_MAP_DIV + below(g, GR_MAP_COS - GR_MAP_DIV + 1));
+        gr_tensor *positive = gr_map_operands_into(gr_empty_like(x), GR_MAP_MUL_ADD,
+                                                   (gr_tensor *[]){x, x, gr_constant(x, 0.1)});
+        gr_tensor *from[] = {function == GR_MAP_SQRT || function == GR_MAP_LOG ? positive : x,
+                             function == GR_MAP_DIV ? positive : NULL, NULL};
+        x = gr_map_operands_into(gr_empty_like(x), function, from);
+    }
     gr_tensor *in[GR_MAX_INPUTS] = {0};
     int count = op <= GR_MAP_NEGATE    ? 1
                 : op >= GR_MAP_MUL_ADD ? 3
@@ -126,9 +136,9 @@ static void move(game *g) {
     gr_scope_end(scope);
 }
 
-static game play(gr_context *owner, uint64_t seed) {
+static game play(gr_context *owner, uint64_t seed, bool rounds) {
     static const int64_t sizes[] = {1, 2, 3, 5, 8, 33};
-    game g = {owner, {seed}, {0}};
+    game g = {owner, {seed}, rounds, {0}};
     gr_shape shape = {.rank = 3};
     for (int axis = 0; axis < 3; axis++)
         shape.sizes[axis] = sizes[below(&g, axis ? 6 : 4)];
@@ -136,17 +146,18 @@ static game play(gr_context *owner, uint64_t seed) {
         shape = GR_SHAPE(2, scaled(150, 5), 140);
     gr_scope scope = gr_scope_begin(owner);
     for (int i = 0; i < HELD; i++)
-        g.held[i] = gr_keep(small_numbers(owner, shape, gr_random_next(&g.random)));
+        g.held[i] =
+            gr_keep((rounds ? fractions : small_numbers)(owner, shape, gr_random_next(&g.random)));
     gr_scope_end(scope);
     for (int i = 0; i < MOVES; i++)
         move(&g);
     return g;
 }
 
-static void random_graphs_equal_ref(void **state) {
-    (void)state;
+TEST_ON_DEVICE(random_graphs_equal_ref) {
     for (int seed = 0; seed < graph_count; seed++) {
-        game ours = play(context, (uint64_t)seed), theirs = play(reference, (uint64_t)seed);
+        game ours = play(context, (uint64_t)seed, false),
+             theirs = play(reference, (uint64_t)seed, false);
         for (int i = 0; i < HELD; i++) {
             describe_case("seed %d, tensor %d", seed, i);
             assert_same(ours.held[i], theirs.held[i], 0);
@@ -156,8 +167,17 @@ static void random_graphs_equal_ref(void **state) {
     }
 }
 
-int check_random_graphs(int count) {
-    graph_count = count;
-    const struct CMUnitTest tests[] = {TEST_ON_DEVICE(random_graphs_equal_ref)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+TEST_ON_DEVICE(random_graphs_have_the_same_bits_interpreted) {
+    for (int seed = 0; seed < (graph_count + 4) / 5; seed++) {
+        set_interpreting(true);
+        game interpreted = play(context, (uint64_t)seed, true);
+        set_interpreting(false);
+        game compiled = play(context, (uint64_t)seed, true);
+        for (int i = 0; i < HELD; i++) {
+            describe_case("seed %d, tensor %d", seed, i);
+            assert_same_bits(interpreted.held[i], compiled.held[i]);
+            gr_release(interpreted.held[i]);
+            gr_release(compiled.held[i]);
+        }
+    }
 }

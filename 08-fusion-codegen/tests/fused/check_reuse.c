@@ -2,20 +2,16 @@
 #include "student.h"
 
 #include "base/alloc.h"
+#include "tensor/compute.h"
 
 #include <gradus/gpt.h>
 
 // In memory, so that a warm disk cache cannot hide a new one.
 static int known_kernels(void) {
-    int count = 0;
-    for (int i = 0; i < GR_LIBRARY_BUCKETS; i++)
-        for (const gr_kernel *k = recorder()->library.buckets[i]; k; k = k->next_in_bucket)
-            count++;
-    return count;
+    return gr_count_kernels(&recorder()->library, false);
 }
 
-static void a_warm_step_plans_and_allocates_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_warm_step_plans_and_allocates_nothing) {
     student s = make_student(context);
     int64_t plans = 0;
     uint64_t allocations = 0;
@@ -31,8 +27,7 @@ static void a_warm_step_plans_and_allocates_nothing(void **state) {
     free_student(&s);
 }
 
-static void a_changing_factor_compiles_twice_at_most(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_changing_factor_compiles_twice_at_most) {
     gr_tensor *x = VECTOR(1, 2);
     int before = known_kernels();
     for (int factor = 2; factor < 9; factor++) {
@@ -43,8 +38,7 @@ static void a_changing_factor_compiles_twice_at_most(void **state) {
     assert_in_range(known_kernels() - before, 1, 2);
 }
 
-static void a_later_position_compiles_nothing(void **state) {
-    (void)state;
+TEST_ON_DEVICE(a_later_position_compiles_nothing) {
     enum { LENGTH = 12, WARM = 3 };
     gr_tensor *logits[2][LENGTH];
     gr_module *models[2];
@@ -70,11 +64,17 @@ static void a_later_position_compiles_nothing(void **state) {
     gr_module_destroy(models[1]);
 }
 
-int check_reuse(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_DEVICE(a_warm_step_plans_and_allocates_nothing),
-        TEST_ON_DEVICE(a_changing_factor_compiles_twice_at_most),
-        TEST_ON_DEVICE(a_later_position_compiles_nothing),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+// The second sum makes the first one's constant a variable, so one source holds both kernels.
+TEST_ON_DEVICE(a_kernel_and_its_variable_form_have_two_names) {
+    gr_tensor *x[2], *y[2];
+    for (int i = 0; i < 2; i++)
+        x[i] = gr_zeros(context, GR_I64, GR_SHAPE(3 - i));
+    count_kernels();
+    for (int i = 0; i < 2; i++) {
+        gr_scope scope = gr_scope_begin(context);
+        gr_tensor *sum = gr_map(GR_MAP_ADD, x[i], gr_constant(x[i], 1 + i));
+        y[i] = gr_scope_return(scope, gr_map(GR_MAP_MUL, sum, sum));
+    }
+    assert_values(y[1], 0, 4, 4);
+    assert_false(recorder()->has_no_compiler);
 }

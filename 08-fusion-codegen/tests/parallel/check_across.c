@@ -13,8 +13,7 @@ static gr_context *last_device(void) {
     return devices[device_count - 1];
 }
 
-static void any_view_goes_between_any_two(void **state) {
-    (void)state;
+TEST_ON_ALL(any_view_goes_between_any_two) {
     for (int from = 0; from < device_count; from++) {
         gr_tensor *x = pattern(devices[from], GR_F32, GR_SHAPE(5, 7), from);
         gr_tensor *const views[] = {x,
@@ -37,38 +36,34 @@ static void any_view_goes_between_any_two(void **state) {
     }
 }
 
-static void a_tensor_longer_than_a_parcel_arrives_whole(void **state) {
-    (void)state;
-    gr_tensor *x = pattern(context, GR_F32, GR_SHAPE(GR_PARCEL_BYTES / 4 + 5), 1);
+TEST_ON_ALL(a_tensor_longer_than_a_transfer_buffer_arrives_whole) {
+    gr_tensor *x = pattern(context, GR_F32, GR_SHAPE(GR_TRANSFER_BYTES / 4 + 5), 1);
     assert_equal_tensors(gr_to(context, gr_to(last_device(), x)), x);
 }
 
 // gpusim would report a race if the copy were still waiting when the source is overwritten.
-static void the_source_may_change_at_once(void **state) {
-    (void)state;
+TEST_ON_ALL(the_source_may_change_at_once) {
     gr_tensor *x = gr_scale(VECTOR(1, 2, 3), 2), *copy = gr_to(last_device(), x);
     gr_add_to(x, x);
     assert_values(x, 0, 4, 8, 12);
     assert_values(copy, 0, 2, 4, 6);
 }
 
-static void cards_use_a_peer_copy_or_pinned_memory(void **state) {
-    (void)state;
+TEST_ON_ALL(cards_use_a_peer_copy_or_pinned_memory) {
     const char *access = getenv("GPUSIM_PEER_ACCESS");
-    gr_parcel parcel = {0};
-    assert_true(gr_pack(&parcel, VECTOR(1, 2), last_device()));
+    gr_transfer_buffer transfer = {0};
+    assert_true(gr_pack(&transfer, VECTOR(1, 2), last_device()));
     if (strncmp(gr_device_name(context), "gpusim", 6) == 0) {
         bool direct =
             strncmp(gr_device_name(last_device()), "gpusim", 6) == 0 && (!access || *access == '1');
-        assert_int_equal(parcel.host == NULL, direct);
-        assert_null(parcel.spare); // which is not pinned
+        assert_int_equal(transfer.host == NULL, direct);
+        assert_null(transfer.spare); // which is not pinned
     }
-    assert_int_equal(parcel.bytes, sizeof(float[2]));
-    gr_free_parcel(&parcel);
+    assert_int_equal(transfer.bytes, sizeof(float[2]));
+    gr_free_transfer_buffer(&transfer);
 }
 
-static void a_product_is_right_at_any_shares(void **state) {
-    (void)state;
+TEST_ON_ALL(a_product_is_right_at_any_shares) {
     const double shares[][4] = {{1, 1, 1, 1}, {0.7, 0.2, 0, 0.1}, {1e-9, 5, 5, 5}};
     const gr_shape shapes[] = {GR_SHAPE(23, 9), GR_SHAPE(1, 9), GR_SHAPE(0, 9), GR_SHAPE(2, 5, 9)};
     gr_tensor *b = gr_permute(pattern(context, GR_F32, GR_SHAPE(11, 9), 2), GR_SHAPE(1, 0));
@@ -103,8 +98,7 @@ static bool run_with_the_other(gr_backend *self, const gr_instruction *work, gr_
     return plain->run(self, work, error);
 }
 
-static void the_parts_run_at_the_same_time(void **state) {
-    (void)state;
+TEST_ON_ALL(the_parts_run_at_the_same_time) {
     pair[0] = gr_open("ref"), pair[1] = gr_open("ref");
     const gr_backend_ops *const own[] = {pair[0]->backend->ops, pair[1]->backend->ops};
     gr_backend_ops waiting = *(plain = own[0]);
@@ -121,8 +115,7 @@ static void the_parts_run_at_the_same_time(void **state) {
     }
 }
 
-static void mistakes_are_named(void **state) {
-    (void)state;
+TEST_ON_ALL(mistakes_are_named) {
     gr_tensor *a = F32(GR_SHAPE(1, 1), 2);
     gr_context *const twice[] = {context, context}, *absent = gr_open("absent");
     assert_refused(gr_to(context, NULL), "the tensor is NULL");
@@ -135,17 +128,4 @@ static void mistakes_are_named(void **state) {
     for (size_t i = 0; i < GR_COUNT(bad); i++)
         assert_refused(gr_matmul_across(a, a, devices, bad[i], 1), "the shares must be");
     gr_close(absent);
-}
-
-int check_across(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_ALL(any_view_goes_between_any_two),
-        TEST_ON_ALL(a_tensor_longer_than_a_parcel_arrives_whole),
-        TEST_ON_ALL(the_source_may_change_at_once),
-        TEST_ON_ALL(cards_use_a_peer_copy_or_pinned_memory),
-        TEST_ON_ALL(a_product_is_right_at_any_shares),
-        TEST_ON_ALL(the_parts_run_at_the_same_time),
-        TEST_ON_ALL(mistakes_are_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-// Sums and broadcasts, what they send, and how they end when a member goes wrong.
+// All-reduces and broadcasts, what they send, and how they end when a rank goes wrong.
 #include "devices.h"
 
 #include "base/alloc.h"
@@ -6,9 +6,9 @@
 #include <string.h>
 
 typedef struct trial {
-    gr_tensor *tensors[GR_MOST_MEMBERS];
+    gr_tensor *tensors[GR_MOST_RANKS];
     gr_status (*call)(gr_group *group, gr_tensor *tensor);
-    int64_t sent[GR_MOST_MEMBERS];
+    int64_t sent[GR_MOST_RANKS];
     bool by_ring;
 } trial;
 
@@ -31,32 +31,29 @@ static trial sum_patterns(int64_t count) {
     }
     run_group(call_once, &t);
     for (int rank = 0; rank < device_count; rank++) {
-        describe_case("%lld elements on member %d", (long long)count, rank);
+        describe_case("%lld elements on rank %d", (long long)count, rank);
         assert_array(t.tensors[rank], expected, count, 0);
     }
     gr_free(expected);
     return t;
 }
 
-static void sums_of_any_length_are_right(void **state) {
-    (void)state;
+TEST_ON_ALL(sums_of_any_length_are_right) {
     const int64_t counts[] = {0, 1, device_count - 1, device_count + 1, 1001};
     for (size_t i = 0; i < GR_COUNT(counts); i++)
         sum_patterns(counts[i]);
     if (!context->backend->emulated && !devices[device_count - 1]->backend->emulated)
-        sum_patterns((int64_t)device_count * GR_PARCEL_BYTES / 4 + 3);
+        sum_patterns((int64_t)device_count * GR_TRANSFER_BYTES / 4 + 3);
 }
 
-static void the_ring_sends_all_but_one_chunk_twice(void **state) {
-    (void)state;
+TEST_ON_ALL(the_ring_sends_all_but_one_chunk_twice) {
     int64_t n = device_count, bytes = 100 * n * (int64_t)sizeof(float);
     trial t = sum_patterns(100 * n);
     for (int rank = 0; rank < device_count; rank++)
         assert_int_equal(t.sent[rank], t.by_ring ? 2 * (n - 1) * bytes / n : 0);
 }
 
-static void rounded_sums_have_the_same_bits_everywhere(void **state) {
-    (void)state;
+TEST_ON_ALL(rounded_sums_have_the_same_bits_everywhere) {
     trial t = {.call = gr_group_sum};
     for (int rank = 0; rank < device_count; rank++)
         t.tensors[rank] =
@@ -66,10 +63,9 @@ static void rounded_sums_have_the_same_bits_everywhere(void **state) {
         assert_equal_tensors(t.tensors[rank], t.tensors[0]);
 }
 
-static void a_broadcast_fills_a_view_and_nothing_else(void **state) {
-    (void)state;
+TEST_ON_ALL(a_broadcast_fills_a_view_and_nothing_else) {
     trial t = {.call = gr_group_broadcast};
-    gr_tensor *wholes[GR_MOST_MEMBERS] = {0};
+    gr_tensor *wholes[GR_MOST_RANKS] = {0};
     for (int rank = 0; rank < device_count; rank++) {
         wholes[rank] = gr_full(devices[rank], GR_I32, GR_SHAPE(2, 3), rank + 1);
         t.tensors[rank] = gr_slice(wholes[rank], 1, 0, 3, 2);
@@ -79,7 +75,7 @@ static void a_broadcast_fills_a_view_and_nothing_else(void **state) {
         assert_values(wholes[rank], 0, 1, rank + 1, 1, 1, rank + 1, 1);
 }
 
-// ---- The last member goes wrong between two sums.
+// ---- The last rank goes wrong between two all-reduces.
 
 typedef enum mishap { BAD_INDEX, BAD_TYPE, NO_TENSOR, RETURNS, OTHER_SIZE, OTHER_CALL } mishap;
 
@@ -105,8 +101,7 @@ static void go_wrong(gr_group *group, void *data) {
     gr_group_sum(group, x);
 }
 
-static void one_member_s_mishap_ends_the_work_of_all(void **state) {
-    (void)state;
+TEST_ON_ALL(one_rank_s_mishap_ends_the_work_of_all) {
     const char *const causes[] = {"99 is out of range", "f32 and f64 only", "operand 1 is NULL",
                                   "returned before",    "type or size",     "different calls"};
     for (mishap what = BAD_INDEX; what <= (device_count > 1 ? OTHER_CALL : NO_TENSOR); what++) {
@@ -120,15 +115,4 @@ static void one_member_s_mishap_ends_the_work_of_all(void **state) {
         }
     }
     sum_patterns(10);
-}
-
-int check_collectives(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_ALL(sums_of_any_length_are_right),
-        TEST_ON_ALL(the_ring_sends_all_but_one_chunk_twice),
-        TEST_ON_ALL(rounded_sums_have_the_same_bits_everywhere),
-        TEST_ON_ALL(a_broadcast_fills_a_view_and_nothing_else),
-        TEST_ON_ALL(one_member_s_mishap_ends_the_work_of_all),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,9 +12,9 @@ enum { STEPS = 5, FEATURES = 6, WIDTH = 10, CLASSES = 3, LONGEST_BATCH = 16 };
 typedef struct run {
     int64_t batch;
     gr_precision precision;
-    double losses[GR_MOST_MEMBERS][STEPS];
-    float weights[GR_MOST_MEMBERS][WIDTH * FEATURES];
-    int64_t step_bytes; // that member 0 sent in its last step
+    double losses[GR_MOST_RANKS][STEPS];
+    float weights[GR_MOST_RANKS][WIDTH * FEATURES];
+    int64_t step_bytes; // that rank 0 sent in its last step
 } run;
 
 static gr_tensor *loss_of(gr_context *own, gr_linear *const *layers, int64_t first, int64_t rows) {
@@ -29,7 +29,7 @@ static gr_tensor *loss_of(gr_context *own, gr_linear *const *layers, int64_t fir
                             gr_from(own, GR_I32, GR_SHAPE(rows), labels));
 }
 
-// Only member 0 has the right weights and settings, and it has taken a step by itself.
+// Only rank 0 has the right weights and settings, and it has taken a step by itself.
 static void train(gr_group *group, void *data) {
     run *self = data;
     gr_context *own = gr_group_context(group);
@@ -86,16 +86,14 @@ static run compare_with_one(int64_t batch, gr_precision precision, double tolera
     return together;
 }
 
-static void losses_equal_one_device_s_at_any_batch(void **state) {
-    (void)state;
+TEST_ON_ALL(losses_equal_one_device_s_at_any_batch) {
     const int64_t batches[] = {12, 7, 2, 1};
     for (size_t i = 0; i < GR_COUNT(batches); i++)
         compare_with_one(batches[i], GR_PRECISION_F32, 1e-5);
 }
 
 // A line of notes and the four parameters, each padded to lines of 16 floats.
-static void a_step_sends_the_gradient_round_once(void **state) {
-    (void)state;
+TEST_ON_ALL(a_step_sends_the_gradient_round_once) {
     int64_t n = device_count, bytes = (16 + 64 + 16 + 32 + 16) * (int64_t)sizeof(float);
     int64_t sent = compare_with_one(12, GR_PRECISION_F32, 1e-5).step_bytes;
     if (sent >= 0) // each of the chunks is rounded to a whole float
@@ -103,12 +101,11 @@ static void a_step_sends_the_gradient_round_once(void **state) {
                         2 * (n - 1) * bytes / n + (144 % n ? 8 : 0));
 }
 
-static void loss_scaling_keeps_replicas_equal(void **state) {
-    (void)state;
+TEST_ON_ALL(loss_scaling_keeps_replicas_equal) {
     compare_with_one(7, GR_PRECISION_F16, 5e-3);
 }
 
-// The samples' gradients are 1 to 5. On two members the mean of the means would be 2.75.
+// The samples' gradients are 1 to 5. On two ranks the mean of the means would be 2.75.
 static void descend_once(gr_group *group, void *data) {
     gr_context *own = gr_group_context(group);
     int rank = gr_group_rank(group);
@@ -127,20 +124,67 @@ static void descend_once(gr_group *group, void *data) {
     gr_module_destroy(module);
 }
 
-static void gradients_are_weighted_by_their_share(void **state) {
-    (void)state;
-    double gradients[GR_MOST_MEMBERS];
+TEST_ON_ALL(gradients_are_weighted_by_their_share) {
+    double gradients[GR_MOST_RANKS];
     run_group(descend_once, gradients);
     for (int rank = 0; rank < device_count; rank++)
         assert_close(gradients[rank], 3, 1e-6);
 }
 
-int check_replicas(void) {
-    const struct CMUnitTest tests[] = {
-        TEST_ON_ALL(losses_equal_one_device_s_at_any_batch),
-        TEST_ON_ALL(a_step_sends_the_gradient_round_once),
-        TEST_ON_ALL(loss_scaling_keeps_replicas_equal),
-        TEST_ON_ALL(gradients_are_weighted_by_their_share),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+// All use the first weight, only the last rank the second, and nobody the third.
+static void descend_with_decay(gr_group *group, void *data) {
+    gr_context *own = gr_group_context(group);
+    int rank = gr_group_rank(group), size = gr_group_size(group);
+    gr_module *module = gr_module_create(own, GR_F32);
+    const char *const names[] = {"all", "one", "none"};
+    gr_tensor *weights[3];
+    for (int i = 0; i < 3; i++)
+        weights[i] = gr_module_add(module, names[i], gr_full(own, GR_F32, GR_SCALAR, 8));
+    gr_optimizer *optimizer = gr_sgd(module, 1, 0);
+    gr_optimizer_set(optimizer, GR_WEIGHT_DECAY, 0.5);
+    gr_group_replicate(group, optimizer);
+    for (int step = 0; step < 2; step++) {
+        gr_tensor *loss = gr_scale(weights[0], 1);
+        gr_group_step(group, optimizer,
+                      rank == size - 1 ? gr_add(loss, gr_scale(weights[1], 2 * size)) : loss,
+                      1.0 / size);
+    }
+    for (int i = 0; i < 3; i++)
+        ((double(*)[3])data)[rank][i] = gr_item(weights[i]);
+    gr_module_destroy(module);
+}
+
+TEST_ON_ALL(a_parameter_that_nobody_uses_does_not_decay) {
+    double weights[GR_MOST_RANKS][3];
+    run_group(descend_with_decay, weights);
+    for (int rank = 0; rank < device_count; rank++) {
+        assert_close(weights[rank][0], 0.5, 1e-6);
+        assert_close(weights[rank][1], -1, 1e-6);
+        assert_close(weights[rank][2], 8, 0);
+    }
+}
+
+// Only the last rank has the infinity. Each rank notes its status and its weight.
+static void descend_to_infinity(gr_group *group, void *data) {
+    gr_context *own = gr_group_context(group);
+    int rank = gr_group_rank(group), size = gr_group_size(group);
+    gr_module *module = gr_module_create(own, GR_F32);
+    gr_tensor *weight = gr_module_add(module, "weight", gr_full(own, GR_F32, GR_SCALAR, 2));
+    gr_optimizer *optimizer = gr_adamw(module, 1);
+    gr_group_replicate(group, optimizer);
+    gr_group_step(group, optimizer, gr_scale(weight, rank == size - 1 ? INFINITY : 1), 1.0 / size);
+    double *notes = ((double(*)[2])data)[rank];
+    notes[0] = gr_synchronize(own);
+    gr_clear_error(own);
+    notes[1] = gr_item(weight);
+    gr_module_destroy(module);
+}
+
+TEST_ON_ALL(one_infinite_gradient_holds_back_every_replica) {
+    double notes[GR_MOST_RANKS][2];
+    run_group(descend_to_infinity, notes);
+    for (int rank = 0; rank < device_count; rank++) {
+        assert_int_equal(notes[rank][0], GR_NOT_FINITE);
+        assert_close(notes[rank][1], 2, 0);
+    }
 }

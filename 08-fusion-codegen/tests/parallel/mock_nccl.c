@@ -50,6 +50,10 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist) {
         comm[rank] = &communicators[rank];
         comm[rank]->rank = rank;
     }
+    CUcontext last; // the real one makes each card's context current in turn
+    cuDevicePrimaryCtxRetain(&last, devlist[ndev - 1]);
+    cuCtxSetCurrent(last);
+    cuDevicePrimaryCtxRelease(devlist[ndev - 1]);
     return pthread_barrier_init(&barrier, NULL, (unsigned)ndev) ? ncclSystemError : ncclSuccess;
 }
 

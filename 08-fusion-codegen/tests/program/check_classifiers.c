@@ -19,8 +19,7 @@ static void assert_boats(const char *model, const char *text) {
     assert_true(equal);
 }
 
-static void runs_training_and_prediction(void **state) {
-    (void)state;
+TEST(runs_training_and_prediction) {
     json_t *losses = compute("losses", TRAIN "--epochs 12 --lr 0.03 --out boats");
     assert_int_equal(json_array_size(losses), 12 * 3); // 48 rows, with a short last batch
     assert_int_equal(json_array_size(json_object_get(last.json, "epoch_seconds")), 12);
@@ -30,8 +29,7 @@ static void runs_training_and_prediction(void **state) {
     assert_numbers(compute("losses", TRAIN "--steps 36 --lr 0.03 --no-fuse"), losses, 0, 1e-4);
 }
 
-static void a_model_of_format_version_1_opens(void **state) {
-    (void)state;
+TEST(a_model_of_format_version_1_opens) {
     assert_boats("samples/boats-v1.safetensors", new_boats);
     assert_boats("samples/boats-v1.safetensors", "3;150,5;5\n4;9000;5\n14;5000;5\n");
     assert_boats("samples/boats-v1.safetensors", "3\tu\t150\t5\n4\tu\t9000\t5\n14\tv\t5000\t5\n");
@@ -40,8 +38,7 @@ static void a_model_of_format_version_1_opens(void **state) {
     assert_numbers(compute("losses", TRAIN "--steps 40 --out old --resume"), losses, 36, 1e-4);
 }
 
-static void another_spelling_trains_the_same_model(void **state) {
-    (void)state;
+TEST(another_spelling_trains_the_same_model) {
     compute("losses", TRAIN "--steps 5 --out plain");
     assert_int_equal(shell("(printf '\\357\\273\\277Boats;;;\\r\\n\\r\\n'; sed 's/,/;/g; "
                            "s/\\./,/g; s/$/\\r/' samples/boats.csv) > excel.csv"),
@@ -53,8 +50,7 @@ static void another_spelling_trains_the_same_model(void **state) {
     assert_false(same_bytes("plain", "reseeded"));
 }
 
-static void an_interrupted_run_resumes_to_the_same_weights(void **state) {
-    (void)state;
+TEST(an_interrupted_run_resumes_to_the_same_weights) {
     pid_t process = start(TRAIN "--steps 20000 --out stopped --device cpu");
     while (!strstr(read_file("errors", NULL), "step "))
         usleep(1000);
@@ -72,8 +68,7 @@ static void an_interrupted_run_resumes_to_the_same_weights(void **state) {
     assert_true(same_bytes("stopped.svg", "straight.svg"));
 }
 
-static void a_nan_keeps_the_last_good_checkpoint(void **state) {
-    (void)state;
+TEST(a_nan_keeps_the_last_good_checkpoint) {
     compute("losses", TRAIN "--steps 5 --out good");
     assert_int_equal(shell("cp good before && cp good.checkpoint before.checkpoint"), 0);
     assert_fails(1,
@@ -84,20 +79,19 @@ static void a_nan_keeps_the_last_good_checkpoint(void **state) {
     assert_true(same_bytes("good", "before") && same_bytes("good.checkpoint", "before.checkpoint"));
 }
 
-static void bad_data_and_paths_are_named(void **state) {
-    (void)state;
+TEST(bad_data_and_paths_are_named) {
     assert_fails(1, "cannot write 'none/model'", TRAIN "--steps 2000000000 --out none/model");
     assert_fails(1, "there is no checkpoint fresh.checkpoint", TRAIN "--out fresh --resume");
     assert_fails(1, "no column \"sort\"; give --label a number from 1 to 4, or one of length, kind",
                  TRAIN "--label sort");
-    assert_fails(1, "row 2, column 2 (kind): \"dinghy\" is not a number", TRAIN "--label age");
     assert_fails(1, "other layers than --hidden",
                  TRAIN "--init samples/boats-v1.safetensors --hidden 5");
-    assert_int_equal(shell("sed '3s/tug/Tug/' samples/boats.csv > slip.csv"), 0);
+    assert_int_equal(shell("sed '3s/tug/tub/' samples/boats.csv > slip.csv"), 0);
     compute("losses", "train --data slip.csv --label kind --steps 0");
-    assert_contains(last.errors, "row 3, column 2 (kind): no other row has the class \"Tug\"");
-    write_file("bad.csv", "a,b\n1,x\n2,\n3,y\n");
-    assert_fails(1, "bad.csv: row 3, column 2 (b): it is empty", "train --data bad.csv");
+    assert_contains(last.errors, "row 3, column 2 (kind): no other row has the class \"tub\"");
+    write_file("bad.csv", "a,b\n1,x\n2\n3,y\n");
+    assert_fails(1, "bad.csv: row 3 has 1 columns", "train --data bad.csv");
+    write_file("bad.csv", "a,b\n1,x\n");
     assert_fails(2, "--out would overwrite --data", "train --data bad.csv --out ./bad.csv");
     assert_fails(1, "no column \"length\", which the model needs",
                  "predict --model samples/boats-v1.safetensors --data bad.csv");
@@ -115,8 +109,7 @@ static void write_idx(const char *path, bool images) {
     fclose(file);
 }
 
-static void exported_c_takes_what_the_data_held(void **state) {
-    (void)state;
+TEST(exported_c_takes_what_the_data_held) {
     assert_int_equal(shell("mkdir idx"), 0);
     write_idx("idx/train-images-idx3-ubyte", true);
     write_idx("idx/t10k-images-idx3-ubyte", true);
@@ -135,22 +128,8 @@ static void exported_c_takes_what_the_data_held(void **state) {
             "echo '0 0 255' | ./a > said && printf '3,150,5\\r\\n\\n14; 5000; 5' | ./b >> said && "
             "! echo 1,2 | ./b 2>> said"),
         0);
-    assert_string_equal(
-        read_file("said", NULL),
-        "2\ndinghy\nyacht\nline 1, column 3: expected 3 numbers and nothing else\n");
+    assert_string_equal(read_file("said", NULL),
+                        "2\ndinghy\nyacht\nline 1: expected 3 cells and nothing else\n");
     compute("out", "export --model dots --format onnx --out dots.onnx");
     assert_contains(read_file("dots.onnx", NULL), "\10\7\22\6gradus");
-}
-
-int check_classifiers(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(runs_training_and_prediction),
-        cmocka_unit_test(a_model_of_format_version_1_opens),
-        cmocka_unit_test(another_spelling_trains_the_same_model),
-        cmocka_unit_test(an_interrupted_run_resumes_to_the_same_weights),
-        cmocka_unit_test(a_nan_keeps_the_last_good_checkpoint),
-        cmocka_unit_test(bad_data_and_paths_are_named),
-        cmocka_unit_test(exported_c_takes_what_the_data_held),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,14 +7,14 @@
 #define MODEL "--model samples/tiny-gpt2 "
 #define TEXT "--text samples/text.txt "
 
-static json_t *all_expected;
-
 static const json_t *expected(const char *key) {
-    return json_object_get(all_expected, key);
+    static json_t *all; // kept to the end
+    if (!all)
+        all = json_load_file("samples/expected.json", 0, NULL);
+    return json_object_get(all, key);
 }
 
-static void runs_scoring_past_the_context(void **state) {
-    (void)state;
+TEST(runs_scoring_past_the_context) {
     assert_numbers(compute("logprobs", "score " MODEL TEXT), expected("logprobs"), 0, 1e-5);
     assert_numbers(json_object_get(last.json, "ids"), expected("ids"), 0, 0);
     assert_numbers(compute("logprobs", "score --model samples/tiny-gpt2.gguf " TEXT),
@@ -25,11 +25,19 @@ static void runs_scoring_past_the_context(void **state) {
                    0, 5e-3);
 }
 
-static void runs_greedy_decoding(void **state) {
-    (void)state;
+TEST(runs_greedy_decoding) {
     assert_numbers(compute("ids", "generate " MODEL "--prompt The~sea --tokens 12 --temperature 0"),
                    expected("greedy"), 0, 0);
     assert_numbers(json_object_get(last.json, "prompt_ids"), expected("prompt_ids"), 0, 0);
+}
+
+// On a GPU each token is a replay, which must go on rightly once the full cache has been reset.
+TEST(runs_decoding_past_the_context) {
+    const char *words = "generate " MODEL "--prompt The~sea --tokens 28 --temperature 2 --top-k 0";
+    json_t *plain = compute("ids", "%s --no-fuse", words);
+    assert_true(json_array_size(plain) > 24);
+    assert_true(json_equal(compute("ids", "%s", words), plain));
+    assert_null(strstr(last.errors, "without a replay"));
 }
 
 static double total(const json_t *list) {
@@ -39,8 +47,7 @@ static double total(const json_t *list) {
     return sum;
 }
 
-static void runs_fine_tuning(void **state) {
-    (void)state;
+TEST(runs_fine_tuning) {
     const char *length = json_string_value(expected("context"));
     assert_numbers(compute("losses",
                            "finetune " MODEL TEXT
@@ -63,8 +70,7 @@ static void runs_fine_tuning(void **state) {
     assert_int_equal(shell("test ! -e merged/adapter_config.json && test -s merged/loss.svg"), 0);
 }
 
-static void sampling_follows_the_seed_and_streams_the_same_text(void **state) {
-    (void)state;
+TEST(sampling_follows_the_seed_and_streams_the_same_text) {
     const char *words =
         "generate " MODEL "--prompt The~sea --tokens 60 --temperature 2 --top-k 0 --device cpu";
     json_t *ids = compute("ids", "%s", words), *text = json_object_get(last.json, "text");
@@ -86,8 +92,7 @@ static void change(const char *folder, const char *file, const char *script) {
     assert_int_equal(shell(command), 0);
 }
 
-static void files_as_people_save_them_score_the_same(void **state) {
-    (void)state;
+TEST(files_as_people_save_them_score_the_same) {
     change("tiny-gpt2", "merges.txt", "s/$/\\r/");
     assert_int_equal(
         shell("cd changed && rm tokenizer.json && mv model.safetensors part && "
@@ -99,8 +104,7 @@ static void files_as_people_save_them_score_the_same(void **state) {
                    expected("logprobs"), 0, 1e-5);
 }
 
-static void each_mistake_says_what_to_change(void **state) {
-    (void)state;
+TEST(each_mistake_says_what_to_change) {
     assert_fails(1, "the prompt has 30 tokens, and the model's context is 24; shorten it by 6",
                  "generate " MODEL "--prompt ==============================");
     assert_fails(1, "needs 97; give a longer text, or lower --batch or --context",
@@ -134,19 +138,4 @@ static void each_mistake_says_what_to_change(void **state) {
         change("tiny-adapter", adapters[i][0], adapters[i][1]);
         assert_fails(1, adapters[i][2], "generate " MODEL "--adapter changed");
     }
-}
-
-int check_language(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(runs_scoring_past_the_context),
-        cmocka_unit_test(runs_greedy_decoding),
-        cmocka_unit_test(runs_fine_tuning),
-        cmocka_unit_test(sampling_follows_the_seed_and_streams_the_same_text),
-        cmocka_unit_test(files_as_people_save_them_score_the_same),
-        cmocka_unit_test(each_mistake_says_what_to_change),
-    };
-    all_expected = json_load_file("samples/expected.json", 0, NULL);
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    json_decref(all_expected);
-    return failed;
 }

@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static void every_command_has_help_with_an_example(void **state) {
-    (void)state;
+TEST(every_command_has_help_with_an_example) {
     const char *const commands[] = {"devices",  "train",   "predict", "generate", "score",
-                                    "finetune", "inspect", "emit",    "export"};
+                                    "finetune", "inspect", "emit",    "export",   "cost"};
     for (size_t i = 0; i < GR_COUNT(commands); i++) {
         char words[64], example[64];
         snprintf(words, sizeof words, "%s --help", commands[i]);
@@ -22,8 +21,7 @@ static void every_command_has_help_with_an_example(void **state) {
     assert_contains(last.out, "gradus 0.");
 }
 
-static void wrong_usage_is_named(void **state) {
-    (void)state;
+TEST(wrong_usage_is_named) {
     assert_fails(2, "Usage", "");
     assert_fails(2, "no command 'trian'", "trian");
     assert_fails(2, "--data PATH is missing", "train");
@@ -38,16 +36,14 @@ static void wrong_usage_is_named(void **state) {
     assert_fails(1, "gradus: x: cannot open it", "inspect x");
 }
 
-static void devices_are_listed(void **state) {
-    (void)state;
+TEST(devices_are_listed) {
     finish(start("devices --json"));
     const json_t *second = json_array_get(json_object_get(last.json, "devices"), 1);
     assert_string_equal(json_string_value(json_object_get(second, "name")), "cpu");
     assert_true(json_is_false(json_object_get(second, "emulated")));
 }
 
-static void inspect_gives_names_shapes_and_values(void **state) {
-    (void)state;
+TEST(inspect_gives_names_shapes_and_values) {
     finish(start("inspect samples/../../../03-tensors/tests/samples/version1.npy --values --json"));
     json_t *expected = json_loads("[{\"name\": \"array\", \"dtype\": \"f32\", \"shape\": [2, 3], "
                                   "\"values\": [1, -2, 3, 0.5, 5, -6]}]",
@@ -59,8 +55,7 @@ static void inspect_gives_names_shapes_and_values(void **state) {
     assert_contains(last.out, " q8_0  [96, 32]\n");
 }
 
-static void emit_prints_one_kernel_that_compiles(void **state) {
-    (void)state;
+TEST(emit_prints_one_kernel_that_compiles) {
     const char *source = json_string_value(compute("source", "emit log(x) --grad"));
     assert_contains(source, "\n// log, div, copy\nvoid elements_");
     assert_contains(source, "1.0f / x_0");
@@ -82,23 +77,10 @@ static void emit_prints_one_kernel_that_compiles(void **state) {
         assert_fails(1, "a tree that has 06-vulkan", "emit x --target glsl");
 }
 
-static void a_syntax_error_points_at_its_column(void **state) {
-    (void)state;
+TEST(a_syntax_error_points_at_its_column) {
     assert_fails(2, "column 8: expected a number, a name or (\n    log(x +)\n           ^\n",
                  "emit log(x~+)");
     assert_fails(2, "column 6: expected an operator or )", "emit log(x");
     assert_fails(2, "column 3: there is no such function; there are exp log", "emit 2*sin(x)");
     assert_fails(2, "column 2: expected an operator", "emit x^2");
-}
-
-int check_usage(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_command_has_help_with_an_example),
-        cmocka_unit_test(wrong_usage_is_named),
-        cmocka_unit_test(devices_are_listed),
-        cmocka_unit_test(inspect_gives_names_shapes_and_values),
-        cmocka_unit_test(emit_prints_one_kernel_that_compiles),
-        cmocka_unit_test(a_syntax_error_points_at_its_column),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,7 +115,7 @@ void assert_numbers(const json_t *got, const json_t *expected, size_t skipped, d
                      json_number_value(json_array_get(expected, skipped + i)), tolerance);
 }
 
-int test_in_scratch_folder(const char *gradus, int (*tests)(void)) {
+int test_in_scratch_folder(const char *gradus, const char *files, const char *patterns) {
     if (!realpath(gradus, program)) {
         perror(gradus);
         return 2;
@@ -125,7 +125,13 @@ int test_in_scratch_folder(const char *gradus, int (*tests)(void)) {
         symlink(gr_source_path(GR_SOURCE_DIR "/tests/samples"), "samples") != 0)
         return 1;
     kept = json_array();
-    int failed = tests();
+    int failed = 0;
+    char text[256], *rest = NULL;
+    snprintf(text, sizeof text, "%s", patterns);
+    for (char *word = strtok_r(text, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
+        cmocka_set_test_filter(word);
+        failed += gr_run_tests(files);
+    }
     json_decref(kept);
     gr_remove_folder(folder);
     return failed != 0;

@@ -19,8 +19,9 @@ extern char program[PATH_MAX];
 extern const char *device;
 extern const char *launcher; // words that come before the program, such as mpirun's
 
-// Returns the exit status of a test program.
-int test_in_scratch_folder(const char *gradus, int (*tests)(void));
+// Runs the tests of `files` whose names match one of `patterns`, which commas separate. Returns the
+// exit status of a test program.
+int test_in_scratch_folder(const char *gradus, const char *files, const char *patterns);
 
 // The words are parted by spaces, and a ~ stands for one within a word.
 pid_t start(const char *words);
@@ -40,8 +41,3 @@ char *read_file(const char *path, size_t *size); // lasts to the end
 void write_file(const char *path, const char *text);
 bool same_bytes(const char *path, const char *other);
 int shell(const char *command);
-
-// Those whose names start with "runs" compute on the device.
-int check_usage(void);
-int check_classifiers(void);
-int check_language(void);

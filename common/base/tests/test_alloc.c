@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-static void memory_is_zeroed_and_zero_bytes_are_valid(void **state) {
-    (void)state;
+TEST(memory_is_zeroed_and_zero_bytes_are_valid) {
     gr_free(memset(gr_alloc(100, sizeof(int)), 0xFF, 100 * sizeof(int)));
     int *items = gr_alloc(100, sizeof *items);
     for (int i = 0; i < 100; i++)
@@ -18,8 +17,7 @@ static void memory_is_zeroed_and_zero_bytes_are_valid(void **state) {
     }
 }
 
-static void aligned_blocks_start_on_a_cache_line(void **state) {
-    (void)state;
+TEST(aligned_blocks_start_on_a_cache_line) {
     const size_t sizes[] = {1, 63, 4097, (2 << 20) + 1};
     for (size_t i = 0; i < GR_COUNT(sizes); i++) {
         char *block = gr_alloc_aligned(sizes[i], 1);
@@ -30,8 +28,7 @@ static void aligned_blocks_start_on_a_cache_line(void **state) {
     }
 }
 
-static void a_size_that_overflows_is_refused(void **state) {
-    (void)state;
+TEST(a_size_that_overflows_is_refused) {
     assert_null(gr_alloc(SIZE_MAX / 2 + 2, 2)); // wraps to 2
     assert_null(gr_alloc_aligned(SIZE_MAX / 2 + 2, 2));
     assert_null(gr_alloc(SIZE_MAX, 1));
@@ -44,8 +41,7 @@ static void a_size_that_overflows_is_refused(void **state) {
     gr_free(text);
 }
 
-static void growth_doubles_and_keeps_the_items(void **state) {
-    (void)state;
+TEST(growth_doubles_and_keeps_the_items) {
     size_t *items = NULL;
     size_t capacity = 0;
     uint64_t before = gr_allocation_count();
@@ -61,23 +57,11 @@ static void growth_doubles_and_keeps_the_items(void **state) {
     gr_free(items);
 }
 
-static void every_request_is_counted(void **state) {
-    (void)state;
+TEST(every_request_is_counted) {
     uint64_t before = gr_allocation_count();
     gr_free(gr_resize(gr_alloc(1, 1), 2, 1));
     gr_free(gr_alloc_aligned(1, 1));
     gr_free(gr_copy_string(""));
     gr_free(NULL);
     assert_int_equal(gr_allocation_count() - before, 4);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(memory_is_zeroed_and_zero_bytes_are_valid),
-        cmocka_unit_test(aligned_blocks_start_on_a_cache_line),
-        cmocka_unit_test(a_size_that_overflows_is_refused),
-        cmocka_unit_test(growth_doubles_and_keeps_the_items),
-        cmocka_unit_test(every_request_is_counted),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

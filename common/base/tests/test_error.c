@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-static void the_first_failure_stays(void **state) {
-    (void)state;
+TEST(the_first_failure_stays) {
     gr_error error = {0};
     assert_false(gr_fail(&error, GR_IO, "cause %d", 1));
     assert_false(gr_fail(&error, GR_INVALID, "cause %d", 2));
@@ -14,8 +13,7 @@ static void the_first_failure_stays(void **state) {
     assert_string_equal(error.message, "cause 1");
 }
 
-static void prefixes_nest(void **state) {
-    (void)state;
+TEST(prefixes_nest) {
     gr_error error = {0};
     gr_fail(&error, GR_FORMAT, "100%% wrong");
     assert_false(gr_error_prefix(&error, "line %d", 3));
@@ -24,8 +22,7 @@ static void prefixes_nest(void **state) {
     assert_string_equal(error.message, "50%s.txt: line 3: 100% wrong");
 }
 
-static void a_long_prefix_loses_its_start(void **state) {
-    (void)state;
+TEST(a_long_prefix_loses_its_start) {
     const int lengths[] = {500, 3000};
     for (size_t i = 0; i < GR_COUNT(lengths); i++) {
         gr_error error = {0};
@@ -36,21 +33,10 @@ static void a_long_prefix_loses_its_start(void **state) {
     }
 }
 
-static void a_long_cause_is_cut_to_fit(void **state) {
-    (void)state;
+TEST(a_long_cause_is_cut_to_fit) {
     gr_error error = {0};
     gr_fail(&error, GR_IO, "start%01000d", 0);
     gr_error_prefix(&error, "file");
     assert_int_equal(strlen(error.message), sizeof error.message - 1);
     assert_contains(error.message, "start0");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_first_failure_stays),
-        cmocka_unit_test(prefixes_nest),
-        cmocka_unit_test(a_long_prefix_loses_its_start),
-        cmocka_unit_test(a_long_cause_is_cut_to_fit),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,8 +46,9 @@ static void assert_holds(const char *path, const char *expected) {
     assert_string_equal(text, expected);
 }
 
-static void replaces_only_on_commit(void **state) {
-    (void)state;
+#define IN_FOLDER(test) TEST_WITH(test, enter_folder, leave_folder)
+
+IN_FOLDER(replaces_only_on_commit) {
     gr_error error = {0};
     assert_true(save("a", "old", &error));
     assert_int_equal(chmod("a", 0600), 0);
@@ -69,8 +70,7 @@ static void replaces_only_on_commit(void **state) {
     assert_int_equal(file.st_mode & 0777, 0600);
 }
 
-static void failed_write_keeps_the_old_file(void **state) {
-    (void)state;
+IN_FOLDER(failed_write_keeps_the_old_file) {
     gr_error error = {0};
     assert_true(save("a", "old", &error));
     struct rlimit usual;
@@ -84,8 +84,7 @@ static void failed_write_keeps_the_old_file(void **state) {
     assert_holds("a", "old");
 }
 
-static void follows_links(void **state) {
-    (void)state;
+IN_FOLDER(follows_links) {
     gr_error error = {0};
     assert_int_equal(symlink("real", "link"), 0);
     assert_true(save("./link", "made", &error));
@@ -94,8 +93,7 @@ static void follows_links(void **state) {
     assert_holds("real", "replaced");
 }
 
-static void writes_a_pipe_directly(void **state) {
-    (void)state;
+IN_FOLDER(writes_a_pipe_directly) {
     gr_error error = {0};
     char text[8] = "";
     assert_int_equal(mkfifo("pipe", 0600), 0);
@@ -106,8 +104,7 @@ static void writes_a_pipe_directly(void **state) {
     close(reader);
 }
 
-static void appends_to_redirected_standard_output(void **state) {
-    (void)state;
+IN_FOLDER(appends_to_redirected_standard_output) {
     gr_error error = {0};
     fflush(stdout);
     int usual = dup(STDOUT_FILENO);
@@ -122,8 +119,7 @@ static void appends_to_redirected_standard_output(void **state) {
     assert_holds("log", "table json");
 }
 
-static void errors_name_the_path_and_the_cause(void **state) {
-    (void)state;
+IN_FOLDER(errors_name_the_path_and_the_cause) {
     assert_int_equal(symlink("loop", "loop"), 0);
     const char *cases[][2] = {{"missing/a", "'missing/a': No such file"},
                               {"", "'': No such file"},
@@ -135,18 +131,4 @@ static void errors_name_the_path_and_the_cause(void **state) {
         assert_int_equal(error.status, GR_IO);
         assert_contains(error.message, cases[i][1]);
     }
-}
-
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, leave_folder)
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        IN_FOLDER(replaces_only_on_commit),
-        IN_FOLDER(failed_write_keeps_the_old_file),
-        IN_FOLDER(follows_links),
-        IN_FOLDER(writes_a_pipe_directly),
-        IN_FOLDER(appends_to_redirected_standard_output),
-        IN_FOLDER(errors_name_the_path_and_the_cause),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

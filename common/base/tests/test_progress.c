@@ -20,8 +20,7 @@ static void show_a_quarter(FILE *out) {
     gr_progress_finish(&progress);
 }
 
-static void a_log_gets_plain_lines(void **state) {
-    (void)state;
+TEST(a_log_gets_plain_lines) {
     char text[256] = {0};
     FILE *out = fmemopen(text, sizeof text, "w");
     show_a_quarter(out);
@@ -51,26 +50,15 @@ static void show_on_terminal(unsigned short columns, char *text, size_t size) {
     close(screen);
 }
 
-static void a_terminal_gets_a_bar_that_is_wiped(void **state) {
-    (void)state;
+TEST(a_terminal_gets_a_bar_that_is_wiped) {
     char text[256] = {0};
     show_on_terminal(100, text, sizeof text);
     assert_contains(text, "\repoch [#######.......................]  25%  50 samples/s  50:0");
     assert_string_equal(strstr(text, " left"), " left\033[K\r\033[K$");
 }
 
-static void a_narrow_terminal_never_wraps(void **state) {
-    (void)state;
+TEST(a_narrow_terminal_never_wraps) {
     char text[256] = {0};
     show_on_terminal(11, text, sizeof text);
     assert_string_equal(text, "\repoch  25%\033[K\r\033[K$");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_log_gets_plain_lines),
-        cmocka_unit_test(a_terminal_gets_a_bar_that_is_wiped),
-        cmocka_unit_test(a_narrow_terminal_never_wraps),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,16 +7,14 @@
 
 enum { DRAWS = 60000 };
 
-static void the_stream_is_splitmix64(void **state) {
-    (void)state;
+TEST(the_stream_is_splitmix64) {
     gr_random random = {0};
     assert_int_equal(gr_random_next(&random), 0xE220A8397B1DCDAFU);
     assert_int_equal(gr_random_next(&random), 0x6E789E6AA1B965F4U);
     assert_int_equal(gr_random_next(&random), 0x06C45D188009454FU);
 }
 
-static void uniform_values_fill_their_range_evenly(void **state) {
-    (void)state;
+TEST(uniform_values_fill_their_range_evenly) {
     static float values[DRAWS];
     gr_random random = {1};
     gr_random_fill(&random, values, DRAWS, -2, 4);
@@ -29,8 +27,7 @@ static void uniform_values_fill_their_range_evenly(void **state) {
         assert_close(counts[i], DRAWS / 6.0, 0.04);
 }
 
-static void normal_values_have_the_moments_of_a_bell(void **state) {
-    (void)state;
+TEST(normal_values_have_the_moments_of_a_bell) {
     gr_random random = {2};
     double moments[4] = {0};
     for (int i = 0; i < DRAWS; i++) {
@@ -44,8 +41,7 @@ static void normal_values_have_the_moments_of_a_bell(void **state) {
     assert_close(moments[3], 3, 0.05);
 }
 
-static void every_order_of_a_shuffle_is_as_likely(void **state) {
-    (void)state;
+TEST(every_order_of_a_shuffle_is_as_likely) {
     gr_random random = {3};
     gr_random_shuffle(&random, NULL, 0);
     int counts[3][3] = {{0}};
@@ -58,14 +54,4 @@ static void every_order_of_a_shuffle_is_as_likely(void **state) {
     for (int first = 0; first < 3; first++)
         for (int second = 0; second < 3; second++)
             assert_close(counts[first][second], first == second ? 0 : DRAWS / 6.0, 0.04);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_stream_is_splitmix64),
-        cmocka_unit_test(uniform_values_fill_their_range_evenly),
-        cmocka_unit_test(normal_values_have_the_moments_of_a_bell),
-        cmocka_unit_test(every_order_of_a_shuffle_is_as_likely),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

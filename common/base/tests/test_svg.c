@@ -29,8 +29,7 @@ static const char *chart(const char *title, gr_svg_series series) {
     return take_file();
 }
 
-static void a_line_spans_its_axes(void **state) {
-    (void)state;
+TEST(a_line_spans_its_axes) {
     const char *text =
         chart(NULL, (gr_svg_series){"loss", (double[]){0, 5, 10}, (double[]){1, 0.5, 0}, 3});
     assert_contains(text, "d='M96.73 54h0L344 194L591.3 334'");
@@ -38,14 +37,12 @@ static void a_line_spans_its_axes(void **state) {
     assert_contains(text, ">loss<");
 }
 
-static void values_that_are_not_finite_leave_gaps(void **state) {
-    (void)state;
+TEST(values_that_are_not_finite_leave_gaps) {
     const char *text = chart(NULL, (gr_svg_series){.y = (double[]){1, NAN, 0.5, INFINITY, 0}, 5});
     assert_contains(text, "d='M96.73 54h0M344 194h0M591.3 334h0'");
 }
 
-static void any_range_has_an_axis(void **state) {
-    (void)state;
+TEST(any_range_has_an_axis) {
     assert_contains(chart(NULL, (gr_svg_series){0}), "d=''");
     const double levels[] = {0, 3, -1e300, 5e-324};
     for (size_t i = 0; i < GR_COUNT(levels); i++)
@@ -53,8 +50,7 @@ static void any_range_has_an_axis(void **state) {
     assert_contains(chart(NULL, (gr_svg_series){.y = (double[]){-1e307, 1e307}, 2}), "L591.3 54'");
 }
 
-static void text_is_escaped(void **state) {
-    (void)state;
+TEST(text_is_escaped) {
     assert_contains(chart("<é> & €🙂", (gr_svg_series){0}), ">&#60;é&#62; &#38; €🙂<");
     assert_contains(chart("caf\xE9 \x01", (gr_svg_series){0}), ">caf� �<"); // Latin-1, a control
     assert_contains(chart("\xED\xA0\x80 \xE2\x82", (gr_svg_series){0}),
@@ -66,8 +62,7 @@ static int in_top_right(void *context, double x, double y) {
     return x > 0.5 && y > 0.5;
 }
 
-static void a_map_colours_each_place_by_its_class(void **state) {
-    (void)state;
+TEST(a_map_colours_each_place_by_its_class) {
     gr_error error = {0};
     gr_svg_point points[] = {{0, 0, 0}, {1, 1, 1}, {NAN, 0, -1}};
     assert_true(gr_svg_class_map(path, (gr_svg_labels){0}, points, 3, in_top_right, NULL, &error));
@@ -78,8 +73,7 @@ static void a_map_colours_each_place_by_its_class(void **state) {
     assert_contains(text, "cx='591.3' cy='54' r='4' fill='#d55e00'");
 }
 
-static void a_bad_path_is_named(void **state) {
-    (void)state;
+TEST(a_bad_path_is_named) {
     gr_error error = {0};
     assert_false(gr_svg_line_chart("missing/plot.svg", (gr_svg_labels){0}, NULL, 0, &error));
     assert_contains(error.message, "'missing/plot.svg': No such file");
@@ -93,13 +87,5 @@ int main(int argc, char **argv) {
             return GR_TEST_SKIPPED;
         }
     }
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_line_spans_its_axes),
-        cmocka_unit_test(values_that_are_not_finite_leave_gaps),
-        cmocka_unit_test(any_range_has_an_axis),
-        cmocka_unit_test(text_is_escaped),
-        cmocka_unit_test(a_map_colours_each_place_by_its_class),
-        cmocka_unit_test(a_bad_path_is_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -16,33 +16,37 @@ static void check_names(const gr_csv *table) {
     }
 }
 
-static void check_column(const gr_csv *table, int64_t column, gr_csv_hints hints) {
+static void check_column(const gr_csv *table, int64_t column) {
     gr_error error = {0};
     double *values = gr_alloc((size_t)table->count, sizeof *values);
+    char mark, unit[GR_UNIT_SIZE] = "";
     GR_HOLDS(values);
-    if (!gr_csv_numbers(table, &column, 1, hints, values, &error))
+    if (!gr_csv_dates(table, column, gr_csv_has_day_first(table, column), &(bool){0}, values,
+                      &error))
         gr_fuzz_refused(&error, "row ");
+    bool read = (gr_csv_decimal_mark(table, &column, 1, &mark, &error) &&
+                 gr_csv_numbers(table, column, mark, unit, values, &error)) ||
+                gr_fuzz_refused(&error, "row ");
     for (int64_t row = 0; row < table->count; row++) {
         const char *cell = table->rows[row].cells[column];
         GR_HOLDS(table->rows[row].count == table->width && gr_valid_length(cell) == strlen(cell));
-        GR_HOLDS(!isnan(values[row]));
+        GR_HOLDS(!read || isfinite(values[row]) != gr_is_gap_among_numbers(cell));
     }
     gr_free(values);
 }
 
 bool gr_fuzz_one(const char *input, size_t size) {
     gr_fuzz_write("table.csv", input, size);
-    gr_csv_hints hints = {(gr_csv_answer)(size % 3), (gr_csv_answer)(size / 3 % 3),
-                          size % 2 ? "kind" : NULL};
+    gr_csv_hints hints = {.has_header = (gr_csv_answer)(size % 3)};
     gr_csv table;
     gr_error error = {0};
     bool read =
-        gr_csv_read(&table, "table.csv", hints, &error) || gr_fuzz_refused(&error, "table.csv");
+        gr_csv_read(&table, "table.csv", &hints, &error) || gr_fuzz_refused(&error, "table.csv");
     if (read) {
         GR_HOLDS(table.count > 0 && table.width > 0);
         check_names(&table);
         for (int64_t column = 0; column < table.width; column++)
-            check_column(&table, column, hints);
+            check_column(&table, column);
     }
     gr_csv_free(&table);
     return read;

@@ -2,6 +2,7 @@
 #include "base/testing.h"
 #include "data/csv.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@ static gr_csv table;
 static gr_error error;
 static double values[16];
 
-// All columns but the last are read as numbers.
+// All columns but the last are read as numbers, one after another.
 static bool read_bytes(const char *bytes, size_t count, gr_csv_hints hints) {
     char path[32];
     snprintf(path, sizeof path, "table-%d.csv", (int)getpid());
@@ -20,9 +21,13 @@ static bool read_bytes(const char *bytes, size_t count, gr_csv_hints hints) {
     fclose(file);
     gr_csv_free(&table);
     error = (gr_error){0};
-    bool done =
-        gr_csv_read(&table, path, hints, &error) &&
-        gr_csv_numbers(&table, (int64_t[]){0, 1, 2, 3}, table.width - 1, hints, values, &error);
+    char mark = hints.has_decimal_comma == GR_CSV_YES ? ',' : '.';
+    bool done = gr_csv_read(&table, path, &hints, &error) &&
+                (hints.has_decimal_comma || gr_csv_decimal_mark(&table, (int64_t[]){0, 1, 2, 3},
+                                                                table.width - 1, &mark, &error));
+    for (int64_t i = 0; done && i < table.width - 1; i++)
+        done = gr_csv_numbers(&table, i, mark, (char[GR_UNIT_SIZE]){""}, values + i * table.count,
+                              &error);
     unlink(path);
     return done;
 }
@@ -36,15 +41,14 @@ static void assert_table(bool done, const char *text) {
         fail_msg("%s\n%s", error.message, text);
     assert_int_equal(table.count, 2);
     assert_int_equal(table.width, 3);
-    assert_memory_equal(values, ((double[]){1.5, -2, 0.25, 1200}), sizeof(double[4]));
+    assert_memory_equal(values, ((double[]){1.5, 0.25, -2, 1200}), sizeof(double[4]));
     assert_string_equal(table.rows[0].cells[2], "a b");
     assert_string_equal(table.rows[1].cells[2], "é");
     assert_true(!table.header || gr_csv_find(&table, "Y") == 1);
     assert_true(!table.header == !strchr(text, 'y'));
 }
 
-static void every_spelling_gives_the_same_table(void **state) {
-    (void)state;
+TEST(every_spelling_gives_the_same_table) {
     static const char *const texts[] = {
         "x,y,kind\n1.5,-2,a b\n0.25,1200,é\n",
         "1.5,-2,a b\n.25,1.2e3,é",
@@ -63,6 +67,13 @@ static void every_spelling_gives_the_same_table(void **state) {
         "sep=|\nx|y|kind\n1.5|-2|a b\n0.25|1200|é\n",
         ",x,y,kind\n0,1.5,-2,a b\n1,0.25,1200,é\n",
         "x,y,kind,,\n1.5,-2,a b,,\n0.25,1200,é,,\n",
+        "x|y|kind\n1,5|-2|a b\n0,25|1200|é\n",
+        "x,y,kind\t\n1.5,-2,a b\t\n0.25,1200,é\t\n",
+        "x,y,kind\n$1.50,(2),a b\n$0.25,1200,é\n",
+        "2024,,\nx,y,kind\ncm,(m/s2),\n1.5,-2,a b\n0.25,1200,é\n",
+        "x,y,kind\n1.5,-2,a b\nx,y,kind\n0.25,1200,é\n",
+        "x,y,kind\n1.5,-2,a b\n0.25,1200,é\n\nTotal,1198,\n",
+        "x,y,kind\n1.5,-2,a b\n0.25,1200,é\nSource: the pier,,\n",
     };
     for (size_t i = 0; i < GR_COUNT(texts); i++)
         assert_table(read_text(texts[i]), texts[i]);
@@ -76,15 +87,14 @@ static void every_spelling_gives_the_same_table(void **state) {
     }
 }
 
-static void a_fault_is_named_by_its_place(void **state) {
-    (void)state;
+TEST(a_fault_is_named_by_its_place) {
     static const char *const cases[][2] = {
         {"", "it is empty"},
         {"x,y,k\n", "no rows of data"},
-        {"x,y,k\n1,2,a\n\n3,,b\n", "row 4, column 2 (y): it is empty"},
-        {"1,,a\n3,4,b\n5,6,a\n", "row 1, column 2: it is empty"},
-        {"x,y,k\n1,2,a\n3,n/a,b\n", "row 3, column 2 (y): \"n/a\" is not a number"},
-        {"x,y,k\n1,2,a\nNaN,0x10,b\n", "row 3, column 1 (x): \"NaN\" is not"},
+        {"x,y,k\n1,2,a\n\nNaN,0x10,b\n", "row 4, column 2 (y): \"0x10\" is not a number"},
+        {"x,y,k\n1,$2,a\n3,€4,b\n", "row 3, column 2 (y): €4 is not in $"},
+        {"x,y,k\n1,20%,a\n3,0.4,b\n", "0.4 could be a percentage or a fraction"},
+        {"x,y,k\n1,2,\"a\n3,4,\"b\"\n", "row 2, column 3: its quote is never closed"},
         {"x,y,k\n1,1e99,a\n", "1e99 is too large"},
         {"x,y,k\n1,2,a\n3,b\n4,5,c\n", "row 3 has 2 columns, where others have 3"},
         {"x,y,k\n1,2,a\n3,5,4,b\n", "row 3 has 4 columns"},
@@ -104,25 +114,28 @@ static void a_fault_is_named_by_its_place(void **state) {
     }
 }
 
-static void a_hint_settles_what_is_ambiguous(void **state) {
-    (void)state;
+TEST(a_hint_settles_what_is_ambiguous) {
     const char text[] = "0;1;kind\n1,234;2;a\n";
-    assert_true(read_bytes(text, strlen(text), (gr_csv_hints){GR_CSV_YES, GR_CSV_YES, NULL}));
-    assert_true(table.count == 1 && values[0] == 1.234);
-    assert_true(read_bytes(text, strlen(text), (gr_csv_hints){GR_CSV_UNKNOWN, GR_CSV_NO, "kind"}));
-    assert_true(table.count == 1 && values[0] == 1234);
-    assert_true(read_bytes(text, strlen(text), (gr_csv_hints){GR_CSV_NO, GR_CSV_NO, NULL}));
-    assert_true(table.count == 2 && values[1] == 1);
+    gr_csv_hints hints = {.has_header = GR_CSV_YES, .has_decimal_comma = GR_CSV_YES};
+    assert_true(read_bytes(text, strlen(text), hints) && table.count == 1 && values[0] == 1.234);
+    hints.has_decimal_comma = GR_CSV_NO;
+    assert_true(read_bytes(text, strlen(text), hints) && table.count == 1 && values[0] == 1234);
+    hints.has_header = GR_CSV_NO;
+    assert_true(read_bytes(text, strlen(text), hints) && table.count == 2 && values[2] == 1);
     assert_true(read_text("x,k\n1.234,a\n") && values[0] == 1.234);
 }
 
+TEST(data_is_not_taken_for_its_margins) {
+    assert_true(read_text("1,NA,a;b\n3,4,c\n5,6,a;b\n") && !table.header && isnan(values[3]));
+    assert_true(read_text("x,y,k\n1,2,a\n2,3,b\n4,5,a\n7,10,Yhteensä\n") && table.count == 3);
+    assert_true(read_text("x,y,k\n1,2,a\n2,3,b\n4,5,a\n7,11,b\n") && table.count == 4);
+    assert_true(read_text("x,k\n1,a\n,\n\n,\n2,b\n") && table.rows[1].empty_before == 2);
+    assert_true(read_text("x,k\n1,a;b\n2,c;d\n3,a;b\n") && table.separator == ',');
+    assert_true(read_text("x,k\n\"$1,200\",a\n") && values[0] == 1200);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_spelling_gives_the_same_table),
-        cmocka_unit_test(a_fault_is_named_by_its_place),
-        cmocka_unit_test(a_hint_settles_what_is_ambiguous),
-    };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = RUN_TESTS();
     gr_csv_free(&table);
     return failed;
 }

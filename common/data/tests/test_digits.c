@@ -3,8 +3,7 @@
 
 #include "data/dataset.h"
 
-static void totals_match_the_source(void **state) {
-    (void)state;
+TEST(totals_match_the_source) {
     gr_dataset data;
     gr_error error = {0};
     assert_true(gr_dataset_digits(&data, &error));
@@ -31,8 +30,7 @@ static void totals_match_the_source(void **state) {
     gr_dataset_free(&data);
 }
 
-static void a_batch_follows_its_order(void **state) {
-    (void)state;
+TEST(a_batch_follows_its_order) {
     gr_dataset data;
     gr_error error = {0};
     assert_true(gr_dataset_digits(&data, &error));
@@ -45,12 +43,4 @@ static void a_batch_follows_its_order(void **state) {
     for (int i = 0; i < 8; i++)
         assert_close(16 * inputs[1][i], top_of_first_zero[i], 0);
     gr_dataset_free(&data);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(totals_match_the_source),
-        cmocka_unit_test(a_batch_follows_its_order),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

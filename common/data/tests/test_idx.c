@@ -99,8 +99,9 @@ static void expect_bad_file(int which, bytes content, const char *cause) {
     expect_error(".", USUAL[which], cause);
 }
 
-static void files_are_found_under_many_names(void **state) {
-    (void)state;
+#define IN_NEW_FOLDER(test) TEST_WITH(test, enter_folder, leave_folder)
+
+IN_NEW_FOLDER(files_are_found_under_many_names) {
     static const char *const SETS[][4] = {
         {"train-images.idx3-ubyte", "train-labels.idx1-ubyte", "t10k-images.idx3-ubyte",
          "t10k-labels.idx1-ubyte"},
@@ -121,8 +122,7 @@ static void files_are_found_under_many_names(void **state) {
     }
 }
 
-static void litter_is_ignored(void **state) {
-    (void)state;
+IN_NEW_FOLDER(litter_is_ignored) {
     put_set(USUAL);
     put("._train-images-idx3-ubyte", BYTES("macOS"));
     put("train-images-idx3-ubyte:Zone.Identifier", BYTES("Windows"));
@@ -131,8 +131,7 @@ static void litter_is_ignored(void **state) {
     expect_the_set();
 }
 
-static void a_wrong_folder_is_named(void **state) {
-    (void)state;
+IN_NEW_FOLDER(a_wrong_folder_is_named) {
     expect_error("nowhere", "nowhere", "No such file");
     expect_error(".", "train-images-idx3-ubyte", "the training images are missing");
     put_set(USUAL);
@@ -145,15 +144,13 @@ static void a_wrong_folder_is_named(void **state) {
     expect_error(".", "fashion-train-images", "different data sets");
 }
 
-static void a_file_cut_anywhere_is_named(void **state) {
-    (void)state;
+IN_NEW_FOLDER(a_file_cut_anywhere_is_named) {
     expect_bad_file(0, BYTES(""), "the file is empty");
     for (size_t size = 1; size < BYTES(TRAIN_IMAGES).size; size++)
         expect_bad_file(0, (bytes){TRAIN_IMAGES, size}, "cut short");
 }
 
-static void a_wrong_file_is_named(void **state) {
-    (void)state;
+IN_NEW_FOLDER(a_wrong_file_is_named) {
     expect_bad_file(0, BYTES("<!DOCTYPE html>"), "not an IDX file");
     expect_bad_file(0, BYTES(TRAIN_IMAGES "\n"), "goes on past the 6 values");
     expect_bad_file(0, BYTES("\0\0\x0D\x01\0\0\0\x01zzzz"), "32-bit floats");
@@ -163,8 +160,7 @@ static void a_wrong_file_is_named(void **state) {
     expect_bad_file(0, BYTES("\0\0\x08\x02\x7F\xFF\xFF\xFF\xFF\xFF\xFF\xFF"), "limit");
 }
 
-static void memory_grows_with_the_bytes_that_arrive(void **state) {
-    (void)state;
+IN_NEW_FOLDER(memory_grows_with_the_bytes_that_arrive) {
     put("huge", BYTES("\0\0\x08\x01\x7F\xFF\xFF\xFFxyz"));
     gr_idx idx;
     gr_error error = {0};
@@ -188,8 +184,7 @@ static void memory_grows_with_the_bytes_that_arrive(void **state) {
     gr_free(file);
 }
 
-static void files_that_do_not_match_are_named(void **state) {
-    (void)state;
+IN_NEW_FOLDER(files_that_do_not_match_are_named) {
     expect_bad_file(0, BYTES(TRAIN_LABELS), "holds labels, not images");
     expect_bad_file(1, BYTES(TRAIN_IMAGES), "2 values per sample, not one label");
     expect_bad_file(1, BYTES(TEST_LABELS), "1 labels for the 3 images of train-images");
@@ -197,16 +192,14 @@ static void files_that_do_not_match_are_named(void **state) {
                     "its images are 2 x 1, but the training images are 1 x 2");
 }
 
-static void bad_labels_are_named(void **state) {
-    (void)state;
+IN_NEW_FOLDER(bad_labels_are_named) {
     expect_bad_file(3, BYTES(LABELS_HEADER("\x01") "\x03"), "label 3 of sample 0 is out of range");
     expect_bad_file(1, BYTES(LABELS_HEADER("\x03") "\x00\x01\xFF"),
                     "label 255 of sample 2 is out of range");
     expect_bad_file(1, BYTES(LABELS_HEADER("\x03") "\x01\x01\x01"), "needs two classes");
 }
 
-static void gzip_is_read_or_refused_by_name(void **state) {
-    (void)state;
+IN_NEW_FOLDER(gzip_is_read_or_refused_by_name) {
 #ifdef GR_TEST_ZLIB
     put_set(USUAL);
     put(USUAL[1], BYTES(GZIPPED_LABELS));
@@ -219,21 +212,4 @@ static void gzip_is_read_or_refused_by_name(void **state) {
 #else
     expect_bad_file(1, BYTES(GZIPPED_LABELS), "this build has no zlib");
 #endif
-}
-
-#define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, leave_folder)
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        IN_NEW_FOLDER(files_are_found_under_many_names),
-        IN_NEW_FOLDER(litter_is_ignored),
-        IN_NEW_FOLDER(a_wrong_folder_is_named),
-        IN_NEW_FOLDER(a_file_cut_anywhere_is_named),
-        IN_NEW_FOLDER(a_wrong_file_is_named),
-        IN_NEW_FOLDER(memory_grows_with_the_bytes_that_arrive),
-        IN_NEW_FOLDER(files_that_do_not_match_are_named),
-        IN_NEW_FOLDER(bad_labels_are_named),
-        IN_NEW_FOLDER(gzip_is_read_or_refused_by_name),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

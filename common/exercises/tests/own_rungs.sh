@@ -3,7 +3,7 @@
 # The benchmarks must time it, and the tests must fail once it is spoiled.
 set -euo pipefail
 cd "$1"
-unset SHARED_PTX_DIR GRADUS_BUILD_DIR
+unset KERNEL_CACHE_DIR GRADUS_BUILD_DIR
 
 # try_rung <chapter> <device> <list> <line> <the naive rung's file>
 try_rung() {

@@ -16,7 +16,7 @@ typedef struct visit {
 
 static bool fail(const visit *v, sim_fault_kind kind, int lane, const char *why) {
     return sim_fail(v->fault, kind, lane, "%s %s",
-                    sim_describe_access(v->access, lane, v->shared).text, why);
+                    sim_describe_access(v->checker, v->access, lane, v->shared).text, why);
 }
 
 static bool holds(const sim_allocation *allocation, uint64_t address, uint32_t size) {
@@ -28,10 +28,12 @@ static bool holds(const sim_allocation *allocation, uint64_t address, uint32_t s
 static sim_allocation *find_memory(const visit *v, int lane) {
     sim_checker *checker = v->checker;
     uint64_t address = v->access->addresses[lane];
-    sim_allocation *allocation = v->shared ? &checker->shared : sim_allocation_at(address);
+    sim_allocation *allocation =
+        v->shared ? &checker->shared[v->access->owner].memory : sim_allocation_at(address);
     char why[96];
     if (!allocation || !holds(allocation, address, v->access->size)) {
-        snprintf(why, sizeof why, "lies outside the block's %zu bytes", checker->shared.size);
+        snprintf(why, sizeof why, "lies outside the block's %zu bytes",
+                 checker->shared->memory.size);
         fail(v, SIM_OUT_OF_BOUNDS, lane, v->shared ? why : "is not allowed");
     } else if (address % v->access->size) {
         fail(v, SIM_MISALIGNED, lane, "is not on a multiple of its size");
@@ -81,7 +83,7 @@ static bool is_strong(uint64_t record) {
 
 static bool fail_race(const visit *v, int lane, uint64_t earlier, bool write) {
     return sim_fail(v->fault, SIM_RACE, lane, "%s meets %s",
-                    sim_describe_access(v->access, lane, v->shared).text,
+                    sim_describe_access(v->checker, v->access, lane, v->shared).text,
                     sim_describe_record(v->checker, earlier, write).text);
 }
 
@@ -144,9 +146,11 @@ ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading, uint32
     const floors floor = {checker->work_floor, checker->block_start, checker->block_floor};
     const sim_manner manner = access->swap ? SIM_SWAP : access->strong ? SIM_STRONG : SIM_PLAIN;
     const uint64_t blank = sim_record(checker->now, access->site, 0, 0, manner);
+    const uint32_t launch_start = checker->work->start;
+    uint32_t new_words = 0; // that the launch had not read, or had not written
     const bool needs_value = access->kind != SIM_WRITE;
-    sim_allocation *memory =
-        shared ? &checker->shared : checker->cached[access->site % SIM_CACHED_SITES];
+    sim_allocation *memory = shared ? &checker->shared[v->access->owner].memory
+                                    : checker->cached[access->site % SIM_CACHED_SITES];
 
     for (uint32_t rest = access->lanes; rest; rest &= rest - 1) {
         int lane = __builtin_ctz(rest), thread = access->warp * SIM_WARP_SIZE + lane;
@@ -168,12 +172,13 @@ ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading, uint32
         uint8_t *written = memory->written ? memory->written + first : NULL;
         for (uint32_t word = 0; word < words; word++) {
             sim_cell *cell = &cells[word];
+            new_words += !shared && sim_time_of(reading ? cell->read : cell->write) < launch_start;
             if (!is_settled(cell->write, thread, floor, shared)) {
                 if (!judge(v, lane, word, cell, record))
                     return false;
             } else if (is_settled(cell->read, thread, floor, shared)) {
                 *(reading ? &cell->read : &cell->write) = record;
-            } else if (reading && sim_time_of(cell->read) >= checker->work->start) {
+            } else if (reading && sim_time_of(cell->read) >= launch_start) {
                 // Reads never race with each other. Of a warp's lanes, keep the last: it is the
                 // first that is likely to write next.
                 if (sim_same_instruction(cell->read, record))
@@ -186,9 +191,11 @@ ALWAYS_INLINE bool check_lanes(const visit *v, bool shared, bool reading, uint32
             if (needs_value && (written[word] & bytes) != bytes)
                 return fail(v, SIM_UNINITIALIZED, lane, "finds bytes that were never written");
             if (!reading)
-                written[word] |= bytes;
+                written[word] |= bytes | (shared ? SIM_STORED_BY_THREAD : 0);
         }
     }
+    *(reading ? &checker->counters->distinct_load_bytes
+              : &checker->counters->distinct_store_bytes) += 4 * (uint64_t)new_words;
     if (access->strong && !reading)
         sim_publish(checker, access);
     return true;
@@ -212,6 +219,10 @@ bool sim_check_shared(sim_checker *checker, const sim_access *access, char **hos
                       sim_fault *fault) {
     visit v = {checker, access, host, fault, true};
     sim_count_bank_conflicts(access, checker->counters);
-    return (!checker->flight_count || sim_check_against_flights(checker, access, fault)) &&
-           check_access(&v, true);
+    bool own = access->owner == access->warp / checker->block_warps;
+    return (own || sim_check_visit(checker, access, fault)) &&
+           (!checker->shared[access->owner].flight_count ||
+            sim_check_against_flights(checker, access, fault)) &&
+           check_access(&v, true) &&
+           (!access->by_proxy || sim_check_proxy_read(checker, access, fault));
 }

@@ -1,6 +1,7 @@
 // The engine's only way to global and shared memory. The checker owns both, so it sees every
 // access: it checks bounds, alignment, initialization and races, and counts sectors and bank
-// conflicts. The driver begins it for each launch. The engine runs one block at a time.
+// conflicts. The driver begins it for each launch. The engine runs one cluster at a time.
+// Warps and threads are numbered through the whole cluster, in the order of its blocks' ranks.
 #pragma once
 
 #include "fault.h"
@@ -22,10 +23,12 @@ typedef struct sim_access {
     bool strong;
     bool acquire, release;
     uint32_t size; // bytes for each lane, a power of two, and the alignment they need
-    int warp;      // within the block
+    int warp;
+    int owner;     // of shared memory: the rank of its block
+    bool by_proxy; // it is a read of wgmma or TMA, which go through the asynchronous proxy
     uint32_t lanes;
-    const uint64_t *addresses; // by lane; for shared memory, offsets in the block's
-    int site;                  // the instruction, for sim_describe_site
+    const uint64_t *addresses; // by lane; for shared memory, offsets in the owner's
+    int site;                  // the instruction, for the kernel's describe_site
     // For a write, its values by element and then by lane: threads that store the same value do not
     // race. Without them, threads that store to one place by the same instruction are taken to
     // agree.
@@ -40,30 +43,42 @@ bool sim_check_global(sim_checker *checker, const sim_access *access, char **hos
 bool sim_check_shared(sim_checker *checker, const sim_access *access, char **host,
                       sim_fault *fault);
 
-// A new block starts, with shared memory that has not been written.
-bool sim_check_begin_block(sim_checker *checker, sim_dim3 block, uint32_t shared_bytes,
-                           sim_fault *fault);
+// A new cluster starts, with shared memory that has not been written; one of its blocks ends.
+bool sim_check_begin_cluster(sim_checker *checker, sim_dim3 first_block, uint32_t shared_bytes,
+                             sim_fault *fault);
+bool sim_check_end_block(sim_checker *checker, int rank, sim_fault *fault);
 
 // What orders accesses. At a barrier, what the `arrived` warps did before it happens before what
-// the `waiting` warps do after it; both are sets of warps.
-void sim_check_barrier(sim_checker *checker, uint32_t arrived, uint32_t waiting);
+// the `waiting` warps do after it; both are sets of the warps of the block of that rank.
+void sim_check_barrier(sim_checker *checker, int rank, uint32_t arrived, uint32_t waiting);
+
+// For each warp, a time before which all that it did is ordered before some point, and one before
+// which its stores have also passed a proxy fence on the way there.
+typedef struct sim_warp_clock {
+    uint32_t times[SIM_MAX_CLUSTER * SIM_MAX_WARPS], fenced[SIM_MAX_CLUSTER * SIM_MAX_WARPS];
+} sim_warp_clock;
+
 // A barrier in two halves, for a warp that arrives and goes on: only what it did before it arrived
 // is ordered before those that wait. The caller keeps the arrivals, which start as zeros.
-typedef struct sim_arrivals {
-    uint32_t times[32];
-} sim_arrivals;
+typedef sim_warp_clock sim_arrivals;
 
 void sim_check_arrive(sim_checker *checker, sim_arrivals *arrivals, int warp);
-void sim_check_wait(sim_checker *checker, const sim_arrivals *arrivals, uint32_t waiting);
+void sim_check_wait(sim_checker *checker, const sim_arrivals *arrivals, int warp);
+
+// The cluster's barrier. A relaxed arrival orders only what came before the warp's last fence.
+void sim_check_relaxed_arrive(sim_checker *checker, sim_arrivals *arrivals, int warp);
+void sim_check_cluster_met(sim_checker *checker);
+void sim_check_cluster_wait(sim_checker *checker, const sim_arrivals *arrivals, int warp);
 
 void sim_check_warp_barrier(sim_checker *checker, int warp, uint32_t lanes);
 void sim_check_fence(sim_checker *checker, int warp, uint32_t lanes);
+void sim_check_proxy_fence(sim_checker *checker, int warp);
 
 // Whole words of shared memory that asynchronous work writes or reads. Its access is checked like
 // any other first. From then until it lands, to read what it writes or to write them is a race.
 typedef struct sim_span {
     uint32_t offset, bytes;
-    int thread, site;
+    int owner, thread, site;
     bool writes;
 } sim_span;
 

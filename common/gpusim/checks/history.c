@@ -11,10 +11,15 @@ static sim_past_work *work_number(sim_checker *checker, uint64_t number) {
 }
 
 static sim_past_work *begin_work(sim_checker *checker, const sim_order *order) {
-    if (checker->now > SIM_LAST_TIME / 2) { // start afresh, long before a record's time overflows
+    if (checker->now > SIM_LAST_TIME / 4) { // start afresh, long before a record's time overflows
         sim_drop_all_cells();
-        if (checker->shared.cells)
-            memset(checker->shared.cells, 0, checker->shared_capacity / 4 * sizeof(sim_cell));
+        for (sim_shared *shared = checker->shared; shared < checker->shared + SIM_MAX_CLUSTER;
+             shared++) {
+            if (shared->memory.cells)
+                memset(shared->memory.cells, 0, shared->capacity / 4 * sizeof(sim_cell));
+            memset(shared->visits, 0, sizeof shared->visits);
+        }
+        memset(checker->fences, 0, sizeof checker->fences);
         memset(checker->warps, 0, sizeof checker->warps);
         memset(checker->lanes, 0, sizeof checker->lanes);
         checker->now = 0;
@@ -61,10 +66,13 @@ sim_checker *sim_check_launch(const sim_launch *launch, const sim_order *order, 
     sim_past_work *work = begin_work(checker, order);
     work->kernel = launch->kernel;
     work->block_shape = launch->block;
+    work->cluster_shape = launch->cluster;
     checker->devices = devices;
     checker->counters = counters;
     checker->block_count = 0;
-    checker->threads = launch->block.x * launch->block.y * launch->block.z;
+    checker->threads = (uint32_t)sim_volume(launch->block);
+    checker->block_warps = (int)(checker->threads + SIM_WARP_SIZE - 1) / SIM_WARP_SIZE;
+    checker->warp_count = checker->block_warps * (int)sim_volume(launch->cluster);
     memset(checker->cached, 0, sizeof checker->cached);
     return checker;
 }
@@ -102,7 +110,7 @@ bool sim_check_against_copies(const sim_checker *checker, const sim_access *acce
     const sim_past_work *copy = conflicting_copy(checker, access->addresses[lane], access->size,
                                                  access->kind != SIM_READ, &wrote);
     return !copy || sim_fail(fault, SIM_RACE, lane, "%s meets %s",
-                             sim_describe_access(access, lane, false).text,
+                             sim_describe_access(checker, access, lane, false).text,
                              sim_describe_copy(copy, wrote).text);
 }
 

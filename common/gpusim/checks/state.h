@@ -4,13 +4,18 @@
 // launch, a copy or a block, and at each barrier or fence. Every word of memory remembers its last
 // write and one read, with their times. An access is ordered after all those older than some
 // "floor", so most checks are one comparison, and nothing is cleared between blocks or launches.
+// The blocks of a cluster run together, so here they count as one block with more warps.
 #pragma once
 
 #include "checks/work.h"
 
-enum { SIM_MAX_WARPS = 32, SIM_HISTORY = 1024, SIM_CACHED_SITES = 64 };
+enum {
+    SIM_CLUSTER_WARPS = SIM_MAX_CLUSTER * SIM_MAX_WARPS,
+    SIM_HISTORY = 1024,
+    SIM_CACHED_SITES = 64
+};
 
-// A record of one access, from the top: time (31 bits), site (17), thread (10), the bytes of the
+// A record of one access, from the top: time (28 bits), site (17), thread (13), the bytes of the
 // word (4), manner (2). Zero is older than everything.
 typedef enum sim_manner {
     SIM_PLAIN,
@@ -19,24 +24,24 @@ typedef enum sim_manner {
     SIM_AGREED, // a value that several threads stored alike
 } sim_manner;
 
-enum { SIM_UNKNOWN_SITE = (1 << 17) - 1, SIM_LAST_TIME = (1 << 30) + (1 << 29) };
+enum { SIM_UNKNOWN_SITE = (1 << 17) - 1, SIM_LAST_TIME = (1 << 27) + (1 << 26) };
 
 static inline uint64_t sim_record(uint32_t time, int site, int thread, unsigned bytes,
                                   sim_manner manner) {
     uint64_t kept_site = (unsigned)site < SIM_UNKNOWN_SITE ? site : SIM_UNKNOWN_SITE;
-    return (uint64_t)time << 33 | kept_site << 16 | (uint64_t)thread << 6 | bytes << 2 | manner;
+    return (uint64_t)time << 36 | kept_site << 19 | (uint64_t)thread << 6 | bytes << 2 | manner;
 }
 
 static inline uint32_t sim_time_of(uint64_t record) {
-    return record >> 33;
+    return record >> 36;
 }
 
 static inline int sim_site_of(uint64_t record) {
-    return record >> 16 & SIM_UNKNOWN_SITE;
+    return record >> 19 & SIM_UNKNOWN_SITE;
 }
 
 static inline int sim_thread_of(uint64_t record) {
-    return record >> 6 & 1023;
+    return record >> 6 & 8191;
 }
 
 static inline unsigned sim_bytes_of(uint64_t record) {
@@ -52,10 +57,30 @@ static inline bool sim_same_instruction(uint64_t a, uint64_t b) {
     return (a ^ b) >> 11 == 0;
 }
 
+static inline uint32_t sim_later(uint32_t a, uint32_t b) {
+    return a > b ? a : b;
+}
+
+// Beside the four bits that say which bytes of a word of shared memory have been written.
+enum { SIM_STORED_BY_THREAD = 16 }; // and not by an asynchronous copy
+
+// A block's shared memory.
+typedef struct sim_shared {
+    sim_allocation memory;
+    size_t capacity;
+    uint16_t *flights; // for each word, the asynchronous work that has not landed
+    int64_t flight_count;
+    // The last access of each warp of the other blocks. The block knows that those before
+    // `visits_settled` have ended.
+    uint64_t visits[SIM_CLUSTER_WARPS];
+    uint32_t visits_settled;
+    bool has_exited;
+} sim_shared;
+
 typedef struct sim_past_block {
     uint32_t start;
     uint32_t published; // what it did before this time, a fence and an atomic have made visible
-    sim_dim3 index;
+    sim_dim3 index;     // of the first in its cluster
 } sim_past_block;
 
 // A launch or a copy that has begun.
@@ -65,7 +90,7 @@ typedef struct sim_past_work {
     int timeline;
     sim_region to, from;      // of a copy
     const sim_kernel *kernel; // NULL once it has been unloaded
-    sim_dim3 block_shape;
+    sim_dim3 block_shape, cluster_shape;
 } sim_past_work;
 
 struct sim_checker {
@@ -88,17 +113,20 @@ struct sim_checker {
     sim_past_block *blocks;
     size_t block_count, block_capacity;
 
-    // The current block.
-    uint32_t block_start, block_floor, last_fence, threads;
-    bool acquired; // it has read what another thread's atomic wrote
-    // From barriers of part of the block: warp i is ordered after what warp j did before
-    // warps[i][j]. Likewise for the lanes of each warp.
-    uint32_t warps[SIM_MAX_WARPS][SIM_MAX_WARPS];
-    uint32_t lanes[SIM_MAX_WARPS][SIM_WARP_SIZE][SIM_WARP_SIZE];
-    sim_allocation shared;
-    size_t shared_capacity;
-    uint16_t *flights; // for each word of it, the asynchronous work that has not landed
-    int64_t flight_count;
+    uint32_t threads;            // of a block
+    int block_warps, warp_count; // of a block, and of a cluster
+
+    // The current cluster.
+    uint32_t block_start, block_floor, last_fence;
+    uint32_t last_meeting;    // when its barrier last completed, or 0
+    bool acquired;            // it has read what another thread's atomic wrote
+    bool has_new_proxy_fence; // that some warp may not know of
+    // From barriers of part of it: warp i is ordered after what warp j did before
+    // warps[i].times[j]. Likewise for the lanes of each warp.
+    sim_warp_clock warps[SIM_CLUSTER_WARPS];
+    uint32_t lanes[SIM_CLUSTER_WARPS][SIM_WARP_SIZE][SIM_WARP_SIZE];
+    uint32_t fences[SIM_CLUSTER_WARPS]; // the time of each warp's last
+    sim_shared shared[SIM_MAX_CLUSTER];
 };
 
 // history.c
@@ -111,6 +139,13 @@ bool sim_check_against_copies(const sim_checker *checker, const sim_access *acce
 // flight.c
 bool sim_check_against_flights(const sim_checker *checker, const sim_access *access,
                                sim_fault *fault);
+
+// cluster.c: an access to another block's shared memory.
+bool sim_check_visit(sim_checker *checker, const sim_access *access, sim_fault *fault);
+
+// proxy.c
+void sim_share_proxy_fences(sim_checker *checker); // as if all warps had met at a barrier
+bool sim_check_proxy_read(const sim_checker *checker, const sim_access *access, sim_fault *fault);
 
 // order.c
 bool sim_is_ordered(const sim_checker *checker, uint64_t earlier, int thread);
@@ -125,8 +160,11 @@ typedef struct sim_phrase {
 
 sim_phrase sim_describe_record(const sim_checker *checker, uint64_t record, bool write);
 sim_phrase sim_describe_flight(const sim_checker *checker, uint64_t record, bool write);
+sim_phrase sim_describe_unfenced(const sim_checker *checker, uint64_t write);
+sim_phrase sim_describe_visit(const sim_checker *checker, uint64_t record);
 sim_phrase sim_describe_copy(const sim_past_work *copy, bool write);
-sim_phrase sim_describe_access(const sim_access *access, int lane, bool shared);
+sim_phrase sim_describe_access(const sim_checker *checker, const sim_access *access, int lane,
+                               bool shared);
 
 // traffic.c
 void sim_count_sectors(const sim_access *access, gpusim_counters *counters);

@@ -2,8 +2,8 @@
 // clock that says which of the earlier ones it is ordered after.
 #pragma once
 
+#include "checks/launch.h"
 #include "checks/memory.h"
-#include "engine/engine.h"
 
 // Each stream puts its work on a timeline. Beyond this many, streams share them, as on hardware.
 enum { SIM_TIMELINES = 64 };

@@ -24,7 +24,7 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
     SIM_LOCK();
     SIM_TRY(sim_check_device(dev));
     SIM_REQUIRE(name && len > 0);
-    snprintf(name, len, "gpusim sm_%d", sim_machine()->architecture->number);
+    snprintf(name, len, "%s", sim_machine()->name);
     return CUDA_SUCCESS;
 }
 
@@ -86,6 +86,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
         [CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT] = 512,
         [CU_DEVICE_ATTRIBUTE_PCI_BUS_ID] = dev + 1,
         [CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT] = 2,
+        [CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH] = chip->number >= 90,
         [CU_DEVICE_ATTRIBUTE_GPU_OVERLAP] = 1,
         [CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS] = 1,
         [CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED] = 1,

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "checks/work.h"
+#include "engine/engine.h"
 
 #include <pthread.h>
 
@@ -46,6 +47,7 @@ typedef struct sim_architecture {
 
 typedef struct sim_settings {
     const sim_architecture *architecture;
+    char name[256];
     int devices, driver_version, newest_ptx, wmma_layout;
     size_t memory;
     bool print_counters, has_peer_access;
@@ -189,9 +191,16 @@ struct CUfunc_st {
     int max_dynamic_shared, carveout;
 };
 
+// cluster.c. Gives the launch the cluster that was asked for, if that is not NULL, or else the one
+// that its kernel requires. Returns why a GPU would refuse it, or NULL.
+const char *sim_choose_cluster(sim_launch *launch, const sim_dim3 *asked);
+// The last cluster among the attributes, which `storage` then holds, or NULL.
+const sim_dim3 *sim_cluster_asked(const CUlaunchConfig *config, sim_dim3 *storage);
+
 // launch.c
 CUresult sim_submit_launch(CUfunction function, sim_dim3 grid, sim_dim3 block,
-                           uint32_t shared_bytes, CUstream stream, void **parameters, void **extra);
+                           const sim_dim3 *cluster, uint32_t shared_bytes, CUstream stream,
+                           void **parameters, void **extra);
 
 // Queues a copy of a launch that was captured.
 CUresult sim_repeat_launch(const sim_work *captured, size_t bytes, CUstream stream);

@@ -12,13 +12,9 @@ typedef struct launch {
     _Alignas(16) char parameters[];
 } launch;
 
-static uint64_t volume(sim_dim3 size) {
-    return (uint64_t)size.x * size.y * size.z;
-}
-
 static uint32_t max_threads(const sim_kernel *kernel) {
     if (kernel->required_block.x)
-        return volume(kernel->required_block);
+        return sim_volume(kernel->required_block);
     return kernel->max_threads ? kernel->max_threads : SIM_MAX_THREADS;
 }
 
@@ -36,6 +32,10 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
         [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = sim_machine()->architecture->number,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = hfunc->max_dynamic_shared,
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = hfunc->carveout,
+        [CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET] = kernel->needs_cluster,
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = (int)kernel->required_cluster.x,
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT] = (int)kernel->required_cluster.y,
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH] = (int)kernel->required_cluster.z,
     };
     *pi = values[attrib];
     return CUDA_SUCCESS;
@@ -48,7 +48,7 @@ CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int v
         int room = sim_machine()->architecture->shared_per_block;
         SIM_REQUIRE(value >= 0 && value <= room - (int)hfunc->kernel->static_shared_bytes);
         hfunc->max_dynamic_shared = value;
-    } else {
+    } else if (attrib != CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) { // there are none
         SIM_REQUIRE(attrib == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
         SIM_REQUIRE(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= 100);
         hfunc->carveout = value;
@@ -93,9 +93,9 @@ static const char *broken_limit(CUfunction function, sim_dim3 grid, sim_dim3 blo
     if (grid.x > INT_MAX || grid.y > SIM_MAX_GRID_YZ || grid.z > SIM_MAX_GRID_YZ)
         return "a grid stops at (2147483647,65535,65535)";
     if (block.x > SIM_MAX_THREADS || block.y > SIM_MAX_THREADS || block.z > SIM_MAX_BLOCK_Z ||
-        volume(block) > SIM_MAX_THREADS)
+        sim_volume(block) > SIM_MAX_THREADS)
         return "a block has at most 1024 threads, and at most 64 along z";
-    if (volume(block) > max_threads(function->kernel))
+    if (sim_volume(block) > max_threads(function->kernel))
         return "the block is larger than the kernel's launch bounds";
     if (required.x && (block.x != required.x || block.y != required.y || block.z != required.z))
         return "the block is not the one that the kernel's .reqntid requires";
@@ -145,32 +145,35 @@ static CUresult run_launch(sim_work *work) {
 }
 
 CUresult sim_submit_launch(CUfunction function, sim_dim3 grid, sim_dim3 block,
-                           uint32_t shared_bytes, CUstream stream, void **parameters,
-                           void **extra) {
+                           const sim_dim3 *cluster, uint32_t shared_bytes, CUstream stream,
+                           void **parameters, void **extra) {
     SIM_TRY(sim_check_handle(function, SIM_FUNCTION));
     if (function->object.context != stream->object.context)
         return CUDA_ERROR_INVALID_HANDLE;
     const sim_kernel *kernel = function->kernel;
+    sim_launch shape = {.kernel = kernel,
+                        .grid = grid,
+                        .block = block,
+                        .dynamic_shared_bytes = shared_bytes,
+                        .wmma_layout = sim_machine()->wmma_layout};
     const char *broken = broken_limit(function, grid, block, shared_bytes);
+    CUresult refusal = broken ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    broken = broken ? broken : sim_choose_cluster(&shape, cluster);
     if (broken) {
         fprintf(stderr,
                 "gpusim: cannot launch %s with grid (%u,%u,%u), block (%u,%u,%u) and %u bytes of "
                 "dynamic shared memory: %s\n",
                 kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
                 broken);
-        return CUDA_ERROR_INVALID_VALUE;
+        return refusal;
     }
 
     launch *job = gr_alloc(1, sizeof *job + kernel->parameter_bytes);
     if (!job)
         return CUDA_ERROR_OUT_OF_MEMORY;
     job->work.run = run_launch;
-    job->shape = (sim_launch){.kernel = kernel,
-                              .grid = grid,
-                              .block = block,
-                              .dynamic_shared_bytes = shared_bytes,
-                              .parameters = job->parameters,
-                              .wmma_layout = sim_machine()->wmma_layout};
+    job->shape = shape;
+    job->shape.parameters = job->parameters;
     job->devices = stream->object.context->devices;
     CUresult result = pack_parameters(kernel, parameters, extra, job->parameters);
     if (result == CUDA_SUCCESS && !stream->capture) {

@@ -1,5 +1,7 @@
 // Modules from PTX, with their variables and functions.
+#include "base/string_buffer.h"
 #include "driver/driver.h"
+#include "engine/families/ptx.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -77,7 +79,8 @@ static CUresult load(CUcontext context, const char *image, CUmodule *loaded, cha
     sim_load_options options = {.architecture = sim_machine()->architecture->number,
                                 .newest_ptx = sim_machine()->newest_ptx,
                                 .place_variable = place_variable,
-                                .owner = module};
+                                .owner = module,
+                                .instructions = &sim_ptx_instructions};
     sim_module *code = NULL;
     sim_load_status status = sim_module_load(image, &options, &code, log, log_size);
     if (status == SIM_LOADED) {
@@ -135,23 +138,16 @@ CUresult cuModuleLoad(CUmodule *module, const char *fname) {
     FILE *file = fopen(fname, "rb");
     if (!file)
         return CUDA_ERROR_FILE_NOT_FOUND;
-    char *text = NULL;
-    size_t length = 0, capacity = 0;
-    CUresult result = CUDA_SUCCESS;
-    do {
-        char *grown = gr_grow(text, &capacity, length + BUFSIZ + 1, 1);
-        if (!grown) {
-            result = CUDA_ERROR_OUT_OF_MEMORY;
-            break;
-        }
-        text = grown;
-        length += fread(text + length, 1, BUFSIZ, file);
-        text[length] = '\0';
-    } while (!feof(file) && !ferror(file));
-    if (result == CUDA_SUCCESS)
-        result = ferror(file) ? CUDA_ERROR_FILE_NOT_FOUND : cuModuleLoadData(module, text);
+    gr_string_buffer ptx = {0};
+    char piece[BUFSIZ];
+    do
+        gr_string_append(&ptx, piece, fread(piece, 1, sizeof piece, file));
+    while (!ptx.failed && !feof(file) && !ferror(file));
+    CUresult result = ptx.failed     ? CUDA_ERROR_OUT_OF_MEMORY
+                      : ferror(file) ? CUDA_ERROR_FILE_NOT_FOUND
+                                     : cuModuleLoadData(module, ptx.text);
     fclose(file);
-    gr_free(text);
+    gr_string_free(&ptx);
     return result;
 }
 

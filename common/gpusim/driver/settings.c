@@ -88,6 +88,11 @@ static bool read_settings(void) {
                               .memory = memory,
                               .print_counters = counters,
                               .has_peer_access = peers};
+    const char *name = getenv("GPUSIM_NAME");
+    if (name && *name)
+        snprintf(settings.name, sizeof settings.name, "%s", name);
+    else
+        snprintf(settings.name, sizeof settings.name, "gpusim sm_%d", architecture->number);
     return true;
 }
 

@@ -8,25 +8,26 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
     SIM_LOCK();
     SIM_TRY(sim_find_stream(&hStream, SIM_DEFAULT_STREAM));
     return sim_submit_launch(f, (sim_dim3){gridDimX, gridDimY, gridDimZ},
-                             (sim_dim3){blockDimX, blockDimY, blockDimZ}, sharedMemBytes, hStream,
-                             kernelParams, extra);
+                             (sim_dim3){blockDimX, blockDimY, blockDimZ}, NULL, sharedMemBytes,
+                             hStream, kernelParams, extra);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
                           void **extra) {
     SIM_REQUIRE(config && (config->attrs || config->numAttrs == 0));
-    // Blocks run one at a time, so none can wait for another. The other attributes are hints.
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        const CUlaunchAttributeValue *value = &config->attrs[i].value;
-        CUlaunchAttributeID id = config->attrs[i].id;
-        if ((id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && value->cooperative) ||
-            (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
-             value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1))
+    // Clusters run one at a time, so none can wait for another. The other attributes are hints.
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+            config->attrs[i].value.cooperative)
             return CUDA_ERROR_NOT_SUPPORTED;
-    }
-    return cuLaunchKernel(f, config->gridDimX, config->gridDimY, config->gridDimZ,
-                          config->blockDimX, config->blockDimY, config->blockDimZ,
-                          config->sharedMemBytes, config->hStream, kernelParams, extra);
+    SIM_LOCK();
+    CUstream stream = config->hStream;
+    SIM_TRY(sim_find_stream(&stream, SIM_DEFAULT_STREAM));
+    sim_dim3 cluster;
+    return sim_submit_launch(f, (sim_dim3){config->gridDimX, config->gridDimY, config->gridDimZ},
+                             (sim_dim3){config->blockDimX, config->blockDimY, config->blockDimZ},
+                             sim_cluster_asked(config, &cluster), config->sharedMemBytes, stream,
+                             kernelParams, extra);
 }
 
 typedef struct host_call {

@@ -79,3 +79,11 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
     SIM_TRY(cuGetProcAddress_v2(symbol, pfn, cudaVersion, flags, NULL));
     return *pfn ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
+
+// NVIDIA's own libraries ask for tables of undocumented functions. NVRTC calls this without
+// checking that it exists, and does without its cache if it is refused.
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
+    SIM_REQUIRE(ppExportTable && pExportTableId);
+    *ppExportTable = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

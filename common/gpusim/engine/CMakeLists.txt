@@ -5,6 +5,7 @@ target_sources(gpusim_core PRIVATE
     families/bits.c
     families/builtins.c
     families/call.c
+    families/cluster.c
     families/compare.c
     families/control.c
     families/convert.c
@@ -36,6 +37,7 @@ target_sources(gpusim_core PRIVATE
     load/variables.c
     module.c
     run/barriers.c
+    run/cluster.c
     run/collectives.c
     run/flights.c
     run/frames.c

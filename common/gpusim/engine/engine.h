@@ -1,11 +1,10 @@
 // The engine as the driver sees it: PTX in, and a kernel run to its end or to its first fault.
 #pragma once
 
-#include "checks/checker.h"
-
-#include <gpusim.h>
+#include "checks/launch.h"
 
 typedef struct sim_module sim_module;
+typedef struct sim_instruction_set sim_instruction_set;
 
 typedef enum sim_load_status {
     SIM_LOADED,
@@ -23,6 +22,7 @@ typedef struct sim_load_options {
     uint64_t (*place_variable)(void *owner, const char *name, size_t bytes, size_t alignment,
                                const void *initial, void **host);
     void *owner;
+    const sim_instruction_set *instructions; // families/ptx.h has them
 } sim_load_options;
 
 // An instruction that the engine lacks is no reason to refuse a module: it faults when it is
@@ -31,33 +31,8 @@ sim_load_status sim_module_load(const char *ptx, const sim_load_options *options
                                 sim_module **module, char *log, size_t log_size);
 void sim_module_destroy(sim_module *module);
 
-typedef struct sim_parameter {
-    uint32_t offset, size;
-} sim_parameter;
-
-typedef struct sim_kernel {
-    const char *name;
-    const sim_parameter *parameters;
-    uint32_t parameter_count, parameter_bytes;
-    uint32_t static_shared_bytes, local_bytes;
-    uint32_t max_threads;    // from .maxntid, or 0
-    sim_dim3 required_block; // from .reqntid, or zeros
-    int ptx_target;          // 75 for .target sm_75
-} sim_kernel;
-
 const sim_kernel *sim_module_kernel(const sim_module *module, const char *name);
 
-// "kernel.cu:12", or "PTX line 80" without line information.
-void sim_describe_site(const sim_kernel *kernel, int site, char *text, size_t size);
-
-typedef struct sim_launch {
-    const sim_kernel *kernel;
-    sim_dim3 grid, block;
-    uint32_t dynamic_shared_bytes;
-    const void *parameters;
-    int wmma_layout; // 0 or 1
-    sim_checker *checker;
-} sim_launch;
-
+// The launch is within the limits of a block and of a cluster.
 // Adds to the counts of instructions and branches. printf goes to standard output.
 bool sim_run(const sim_launch *launch, gpusim_counters *counters, sim_fault *fault);

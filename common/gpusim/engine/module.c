@@ -1,26 +1,7 @@
-// Questions about a loaded module, and its end.
-#include "base/alloc.h"
-#include "engine/run/machine.h"
+// Questions about a loaded module.
+#include "engine/program.h"
 
 #include <stdio.h>
-
-void sim_module_destroy(sim_module *module) {
-    if (!module)
-        return;
-    sim_block_destroy(atomic_load(&module->spare_block));
-    for (size_t i = 0; i < module->chunks.count; i++)
-        gr_free(module->chunks.items[i]);
-    gr_free(module->chunks.items);
-    gr_free(module->code.items);
-    gr_free(module->constants.items);
-    gr_free(module->functions.items);
-    gr_free(module->entries.items);
-    gr_free(module->shared.items);
-    gr_free(module->consts.items);
-    gr_free(module->locations.items);
-    gr_free(module->files.items);
-    gr_free(module);
-}
 
 const sim_kernel *sim_module_kernel(const sim_module *module, const char *name) {
     for (size_t i = 0; i < module->entries.count; i++)

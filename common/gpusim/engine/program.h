@@ -8,6 +8,7 @@
 
 typedef struct sim_warp sim_warp;
 typedef struct sim_block sim_block;
+typedef struct sim_cluster sim_cluster;
 typedef struct sim_instruction sim_instruction;
 
 // One register of a warp. The bits above a value's type mean nothing: whoever reads it drops them.
@@ -29,6 +30,7 @@ typedef enum sim_space {
     SIM_LOCAL,
     SIM_CONST,
     SIM_PARAM,
+    SIM_CLUSTER, // the shared memory of any block of the cluster
     SIM_GENERIC,
 } sim_space;
 
@@ -136,7 +138,20 @@ typedef struct sim_file {
         size_t count, capacity; \
     }
 
+// All that load/ and run/ know of particular instructions. families/ supplies it.
+struct sim_term;
+struct sim_instruction_set {
+    const struct sim_opcode *const *families; // ends with NULL
+    // What the loader's hidden instructions run.
+    sim_handler *leave, *invert, *add_value, *read_special;
+    sim_handler *local_address, *argument_address, *shared_address;
+    // Makes `term` the special register that it names, if there is one. `component` is -1 for none.
+    void (*find_special)(struct sim_term *term, int component);
+    bool (*only_renames)(const sim_instruction *in);
+};
+
 struct sim_module {
+    const sim_instruction_set *instructions;
     int target; // 90 for sm_90 and sm_90a
     bool target_specific;
     SIM_LIST(sim_instruction) code;
@@ -150,8 +165,10 @@ struct sim_module {
     SIM_LIST(void *) chunks; // hold the names, operands and other small things
 
     // The last launch's working memory, so that the next one allocates nothing.
-    _Atomic(sim_block *) spare_block;
+    _Atomic(sim_cluster *) spare_cluster;
 };
+
+void sim_describe_site(const sim_kernel *kernel, int site, char *text, size_t size);
 
 // The source file of an instruction, or NULL.
 const char *sim_source_line(const sim_module *module, uint32_t site, int *line);

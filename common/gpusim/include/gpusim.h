@@ -15,6 +15,10 @@ typedef struct gpusim_counters {
     uint64_t load_bytes, load_sectors, store_bytes, store_sectors;
     // Warp-wide accesses to shared memory, and the extra passes that bank conflicts added to them.
     uint64_t shared_accesses, bank_conflicts;
+    // The 4-byte words of global memory that each launch reads, and those that it writes, in bytes.
+    // Each counts once, however often the launch touches it.
+    uint64_t distinct_load_bytes, distinct_store_bytes;
+    uint64_t matrix_operations; // of the tensor cores, where a multiply-add is two
 } gpusim_counters;
 
 #ifdef __cplusplus

@@ -1,27 +1,16 @@
-// As faults.cu, for asynchronous work and the tensor cores. Here `b` ends in a tensor map, which
-// sees `a` as 8 rows of 32 ints and as one box.
-#include <cstdint>
+// As faults.cu, for asynchronous work and the tensor cores.
+#include "async.cuh"
 
 #define KERNEL(name) extern "C" __global__ void name(int *a, int *b, int planted)
-#define PTX(text, ...) asm volatile(text ::__VA_ARGS__ : "memory")
-
-__shared__ __align__(1024) int tile[512];
-__shared__ uint64_t barrier;
-
-__device__ unsigned at(const void *pointer) {
-    return __cvta_generic_to_shared(pointer);
-}
-
-// Macros, so that a report names the line that uses them.
+#define PROXY_FENCE() PTX("fence.proxy.async.shared::cta;")
 #define COPY(to, from) PTX("cp.async.ca.shared.global [%0], [%1], 4;", "r"(at(to)), "l"(from))
 #define LOAD_BOX()                                                                    \
     PTX("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes" \
         " [%0], [%1, {0, 0}], [%2];",                                                 \
         "r"(at(tile)), "l"(b + 224), "r"(at(&barrier)))
-#define WAIT_FOR_BARRIER()                                                       \
-    PTX("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0;" \
-        "@!p bra again; }",                                                      \
-        "r"(at(&barrier)))
+#define STORE_BOX()                                                                                \
+    PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {0, 0}], [%1];", "l"(b + 224), \
+        "r"(at(tile)))
 #define WGMMA(sums)                                                                         \
     asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, " \
                  "%4, 1, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"                      \
@@ -62,11 +51,6 @@ KERNEL(another_threads_copy) {
     b[threadIdx.x] = tile[32]; // another_threads_copy
 }
 
-__device__ void expect(int bytes) {
-    PTX("mbarrier.init.shared.b64 [%0], 1;", "r"(at(&barrier)));
-    PTX("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;", "r"(at(&barrier)), "r"(bytes));
-}
-
 KERNEL(box_not_awaited) {
     if (threadIdx.x == 0) {
         expect(1024);
@@ -98,9 +82,8 @@ KERNEL(too_many_bytes_expected) {
 KERNEL(box_still_being_stored) {
     for (int i = 0; i < 256; i++)
         tile[i] = i;
-    // clang-format off
-    PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {0, 0}], [%1];", "l"(b + 224), "r"(at(tile))); // box_still_being_stored, earlier
-    // clang-format on
+    PROXY_FENCE();
+    STORE_BOX(); // box_still_being_stored, earlier
     PTX("cp.async.bulk.commit_group;");
     if (!planted)
         PTX("cp.async.bulk.wait_group.read 0;");
@@ -110,6 +93,7 @@ KERNEL(box_still_being_stored) {
 __device__ void clear_tile() {
     for (int i = threadIdx.x; i < 512; i += blockDim.x)
         tile[i] = 0;
+    PROXY_FENCE();
     __syncthreads();
 }
 
@@ -141,6 +125,65 @@ KERNEL(product_not_fenced) {
     if (!planted)
         PTX("wgmma.fence.sync.aligned;");
     WGMMA(sums); // product_not_fenced
+}
+
+KERNEL(operand_without_proxy_fence) {
+    float sums[4] = {};
+    for (int i = threadIdx.x; i < 512; i += blockDim.x)
+        tile[i] = 0; // operand_without_proxy_fence, earlier
+    if (!planted)
+        PROXY_FENCE();
+    __syncthreads();
+    PTX("wgmma.fence.sync.aligned;");
+    WGMMA(sums); // operand_without_proxy_fence
+}
+
+// The thread that issues the copy may fence for all, but only once it has seen their stores.
+KERNEL(proxy_fence_before_the_barrier) {
+    tile[threadIdx.x] = 0; // proxy_fence_before_the_barrier, earlier
+    if (threadIdx.x == 0 && planted)
+        PROXY_FENCE();
+    __syncthreads();
+    if (threadIdx.x == 0 && !planted)
+        PROXY_FENCE();
+    if (threadIdx.x == 0)
+        STORE_BOX(); // proxy_fence_before_the_barrier
+}
+
+// The threads that stored may fence instead, but only before they let the copy go.
+KERNEL(proxy_fence_after_the_barrier) {
+    if (threadIdx.x < 256) {
+        tile[threadIdx.x] = 0; // proxy_fence_after_the_barrier, earlier
+        if (!planted)
+            PROXY_FENCE();
+        PTX("bar.arrive 1, 288;");
+        PROXY_FENCE();
+    } else {
+        PTX("bar.sync 1, 288;");
+        if (threadIdx.x == 256)
+            STORE_BOX(); // proxy_fence_after_the_barrier
+    }
+}
+
+KERNEL(stored_after_the_proxy_fence) {
+    clear_tile();
+    tile[7] = 1; // stored_after_the_proxy_fence, earlier
+    if (planted)
+        PTX("fence.proxy.async.global;");
+    else
+        PTX("fence.proxy.async;");
+    STORE_BOX(); // stored_after_the_proxy_fence
+}
+
+// What a copy has brought needs no fence, even where a thread had stored before.
+KERNEL(box_changed_on_its_way) {
+    tile[7] = 1;
+    expect(1024);
+    LOAD_BOX();
+    WAIT_FOR_BARRIER();
+    if (planted)
+        tile[9] = 1; // box_changed_on_its_way, earlier
+    STORE_BOX();     // box_changed_on_its_way
 }
 
 #define LOAD_FRAGMENT(words, from, stride)                                                 \

@@ -1,6 +1,6 @@
 // PTX, as far as loading it. It is not run, since a kernel need not end.
 #include "base/alloc.h"
-#include "engine/engine.h"
+#include "engine/families/ptx.h"
 #include "fuzz/fuzz.h"
 
 #include <string.h>
@@ -30,7 +30,7 @@ static uint64_t place_variable(void *owner, const char *name, size_t bytes, size
 bool gr_fuzz_one(const char *input, size_t size) {
     (void)size;
     device owner = {0};
-    sim_load_options options = {90, 90, place_variable, &owner};
+    sim_load_options options = {90, 90, place_variable, &owner, &sim_ptx_instructions};
     sim_module *module;
     char log[512];
     bool loaded = sim_module_load(input, &options, &module, log, sizeof log) == SIM_LOADED;

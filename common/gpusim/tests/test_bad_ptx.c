@@ -44,8 +44,7 @@ static CUresult try_load(const char *ptx, size_t length) {
     return result;
 }
 
-static void the_sample_runs_with_either_line_ending(void **state) {
-    (void)state;
+TEST(the_sample_runs_with_either_line_ending) {
     char windows[2 * sizeof sample] = "", *end = windows;
     for (const char *at = sample; *at; at++) {
         if (*at == '\n') {
@@ -60,8 +59,7 @@ static void the_sample_runs_with_either_line_ending(void **state) {
     }
 }
 
-static void a_mistake_is_reported_with_its_line(void **state) {
-    (void)state;
+TEST(a_mistake_is_reported_with_its_line) {
     static const struct {
         const char *right, *wrong, *line;
     } mistakes[] = {
@@ -90,8 +88,7 @@ static void a_mistake_is_reported_with_its_line(void **state) {
     }
 }
 
-static void a_kernel_cut_anywhere_is_refused(void **state) {
-    (void)state;
+TEST(a_kernel_cut_anywhere_is_refused) {
     size_t start = (size_t)(strstr(sample, ".entry") - sample);
     for (size_t length = 0; length < sizeof sample - 1; length++) {
         CUresult result = try_load(sample, length);
@@ -102,8 +99,7 @@ static void a_kernel_cut_anywhere_is_refused(void **state) {
     }
 }
 
-static void damage_to_a_large_module_is_survived(void **state) {
-    (void)state;
+TEST(damage_to_a_large_module_is_survived) {
     static const char marks[] = "{}[]()<>,;:.%@!|+-\"/*09x \n\xff";
     char *ptx = gr_copy_string((const char *)programs_optimized);
     size_t length = strlen(ptx), refused = 0;
@@ -123,12 +119,6 @@ static void damage_to_a_large_module_is_survived(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_sample_runs_with_either_line_ending),
-        cmocka_unit_test(a_mistake_is_reported_with_its_line),
-        cmocka_unit_test(a_kernel_cut_anywhere_is_refused),
-        cmocka_unit_test(damage_to_a_large_module_is_survived),
-    };
     device_open(argc > 1 ? argv[1] : "libgpusim.so");
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

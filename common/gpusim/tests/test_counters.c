@@ -27,8 +27,7 @@ static gpusim_counters count(const char *body, unsigned blocks, unsigned threads
     return counters;
 }
 
-static void instructions_count_by_warp_and_by_thread(void **state) {
-    (void)state;
+TEST(instructions_count_by_warp_and_by_thread) {
     gpusim_counters counters = count("add.u32 r, t, 1;", 3, 40);
     assert_int_equal(counters.launches, 1);
     assert_int_equal(counters.warp_instructions, 3 * 2 * 5);
@@ -36,8 +35,7 @@ static void instructions_count_by_warp_and_by_thread(void **state) {
     assert_int_equal(counters.branches, 0);
 }
 
-static void only_a_split_warp_diverges(void **state) {
-    (void)state;
+TEST(only_a_split_warp_diverges) {
     // The first warp jumps whole, the second splits 8 to 24, and the third goes on whole.
     gpusim_counters counters =
         count("setp.lt.u32 p, t, 40; @p bra join; add.u32 r, t, 1; join: add.u32 r, t, 2;", 1, 96);
@@ -47,8 +45,7 @@ static void only_a_split_warp_diverges(void **state) {
     assert_int_equal(counters.thread_instructions, 40 * 7 + 56 * 8);
 }
 
-static void a_loop_lasts_as_long_as_its_slowest_lane(void **state) {
-    (void)state;
+TEST(a_loop_lasts_as_long_as_its_slowest_lane) {
     // A quarter of the lanes leaves after each of 4 turns. The last to leave split nothing.
     gpusim_counters counters =
         count("and.b32 r, t, 3; turn: sub.s32 r, r, 1; setp.ge.s32 p, r, 0; @p bra turn;", 1, 32);
@@ -63,8 +60,7 @@ static const char *const suffixes[] = {[4] = "b32", [8] = "v2.b32", [16] = "v4.b
 static const char *const operands[] = {[4] = "v0", [8] = "{v0,v1}", [16] = "{v0,v1,v2,v3}"};
 static const char set_operands[] = "mov.b32 v0, t; mov.b32 v1, t; mov.b32 v2, t; mov.b32 v3, t;";
 
-static void sectors_follow_the_pattern_of_addresses(void **state) {
-    (void)state;
+TEST(sectors_follow_the_pattern_of_addresses) {
     static const struct {
         int size, stride, offset, lanes, bytes, sectors;
     } cases[] = {
@@ -99,8 +95,7 @@ static void sectors_follow_the_pattern_of_addresses(void **state) {
 
 // 32 banks of 4 bytes serve a whole warp's 4-byte accesses in one pass, half a warp's 8-byte ones,
 // or a quarter's 16-byte ones.
-static void bank_conflicts_are_the_extra_passes(void **state) {
-    (void)state;
+TEST(bank_conflicts_are_the_extra_passes) {
     static const struct {
         int size, stride, sharing, conflicts; // `sharing` lanes in a row have one address
     } cases[] = {
@@ -126,14 +121,25 @@ static void bank_conflicts_are_the_extra_passes(void **state) {
     }
 }
 
+TEST(a_word_is_distinct_once_in_a_launch) {
+    // Each of 3 blocks reads the same 64 words twice, and then writes its own 64 half words.
+    const char *body =
+        "mad.wide.u32 at, t, 4, base; ld.global.b32 v0, [at]; ld.global.b32 v1, [at];"
+        "mov.u32 r, %ctaid.x; mad.lo.u32 r, r, 64, t; mad.wide.u32 at, r, 2, base;"
+        "st.global.b16 [at+4096], v0;";
+    gpusim_counters counters = count(body, 3, 64);
+    assert_int_equal(counters.load_bytes, 3 * 2 * 256);
+    assert_int_equal(counters.distinct_load_bytes, 256);
+    assert_int_equal(counters.distinct_store_bytes, 3 * 128);
+}
+
+TEST(a_matrix_instruction_counts_its_operations) {
+    const char *body =
+        "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {v0,v1}, {t,t}, {t}, {t,t};";
+    assert_int_equal(count(body, 3, 64).matrix_operations, 3 * 2 * (2 * 16 * 8 * 8));
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(instructions_count_by_warp_and_by_thread),
-        cmocka_unit_test(only_a_split_warp_diverges),
-        cmocka_unit_test(a_loop_lasts_as_long_as_its_slowest_lane),
-        cmocka_unit_test(sectors_follow_the_pattern_of_addresses),
-        cmocka_unit_test(bank_conflicts_are_the_extra_passes),
-    };
     device_open(argc > 1 ? argv[1] : "libgpusim.so");
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -34,8 +34,7 @@ static void assert_all_get(const char *body, uint32_t expected) {
         assert_int_equal(out[t], expected);
 }
 
-static void lanes_meet_whatever_the_layout(void **state) {
-    (void)state;
+TEST(lanes_meet_whatever_the_layout) {
     // The meeting point lies before one of the two sides.
     assert_all_get("setp.lt.u32 p, l, 5; @p bra cold; join: activemask.b32 r; bra store;"
                    "cold: add.u32 s, l, 1; bra join;",
@@ -55,8 +54,7 @@ static void lanes_meet_whatever_the_layout(void **state) {
                    0xffffffff);
 }
 
-static void a_shuffle_joins_lanes_at_different_instructions(void **state) {
-    (void)state;
+TEST(a_shuffle_joins_lanes_at_different_instructions) {
     assert_int_equal(run("setp.lt.u32 p, l, 16; @p bra low; add.u32 s, t, 100;"
                          "shfl.sync.bfly.b32 r, s, 16, 31, -1; bra store;"
                          "low: shfl.sync.bfly.b32 s, t, 16, 31, -1; mov.u32 r, s;"),
@@ -65,15 +63,13 @@ static void a_shuffle_joins_lanes_at_different_instructions(void **state) {
         assert_int_equal(out[t], (t ^ 16) + (t & 16 ? 0 : 100));
 }
 
-static void a_vote_leaves_out_lanes_that_have_exited(void **state) {
-    (void)state;
+TEST(a_vote_leaves_out_lanes_that_have_exited) {
     assert_all_get("setp.lt.u32 p, l, 8; @p bra vote; st.global.u32 [at], 0xff; exit;"
                    "vote: vote.sync.ballot.b32 r, p, -1;",
                    0xff);
 }
 
-static void a_spinning_thread_lets_the_others_run(void **state) {
-    (void)state;
+TEST(a_spinning_thread_lets_the_others_run) {
     // The last thread sets the flag, after the loop in which all the others wait.
     assert_all_get("setp.eq.u32 q, t, 63; @q bra set;"
                    "spin: ld.volatile.shared.u32 r, [flag]; setp.eq.u32 p, r, 0; @p bra spin;"
@@ -81,8 +77,7 @@ static void a_spinning_thread_lets_the_others_run(void **state) {
                    7);
 }
 
-static void barriers_that_the_hardware_allows(void **state) {
-    (void)state;
+TEST(barriers_that_the_hardware_allows) {
     // Threads return early, with and without work of their own.
     assert_all_get("mov.u32 r, 3; st.global.u32 [at], r; setp.ge.u32 p, t, 20; @p bra end;"
                    "bar.sync 0;",
@@ -100,8 +95,7 @@ static void barriers_that_the_hardware_allows(void **state) {
                    5);
 }
 
-static void barriers_that_part_of_a_block_misses(void **state) {
-    (void)state;
+TEST(barriers_that_part_of_a_block_misses) {
     static const char *const bodies[] = {
         "setp.ge.u32 p, t, 16; @p bra store; bar.sync 0;",
         "setp.ge.u32 p, t, 32; @p bra store; bar.sync 0;",
@@ -120,14 +114,6 @@ static void barriers_that_part_of_a_block_misses(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(lanes_meet_whatever_the_layout),
-        cmocka_unit_test(a_shuffle_joins_lanes_at_different_instructions),
-        cmocka_unit_test(a_vote_leaves_out_lanes_that_have_exited),
-        cmocka_unit_test(a_spinning_thread_lets_the_others_run),
-        cmocka_unit_test(barriers_that_the_hardware_allows),
-        cmocka_unit_test(barriers_that_part_of_a_block_misses),
-    };
     device_open(argc > 1 ? argv[1] : "libgpusim.so");
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -82,8 +82,9 @@ static int attribute(CUdevice_attribute which) {
     return value;
 }
 
-static void test_devices(void **state) {
-    (void)state;
+#define TEST_IN_CONTEXT(name) TEST_WITH(name, set_up, tear_down)
+
+TEST_IN_CONTEXT(test_devices) {
     int count, value;
     OK(cuDeviceGetCount, &count);
     GIVES(INVALID_DEVICE, cuDeviceGet, &value, count);
@@ -104,8 +105,7 @@ static void test_devices(void **state) {
     GIVES(INVALID_VALUE, cuGetErrorString, (CUresult)12345, &text);
 }
 
-static void test_contexts(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_contexts) {
     CUcontext made, current;
     CUdeviceptr memory;
 #if CUDA_VERSION >= 13000
@@ -128,8 +128,7 @@ static void test_contexts(void **state) {
         GIVES(INVALID_VALUE, cuMemFree, memory);
 }
 
-static void test_memory(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_memory) {
     CUdeviceptr memory, base;
     size_t size, total;
     OK(cuMemGetInfo, &size, &total);
@@ -154,8 +153,7 @@ static void test_memory(void **state) {
           (uintptr_t)numbers);
 }
 
-static void test_copies(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_copies) {
     GIVES(INVALID_VALUE, cuMemcpyHtoD, values + 4, numbers, BYTES);
     GIVES(INVALID_VALUE, cuMemcpyDtoH, numbers, 0, 4);
     GIVES(INVALID_VALUE, cuMemsetD32, values + 2, 0, 1);
@@ -189,8 +187,7 @@ static void test_copies(void **state) {
     assert_int_equal(corner[1], 1);
 }
 
-static void test_pinned_memory(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_pinned_memory) {
     int *pinned;
     CUdeviceptr mapped;
     OK(cuMemHostAlloc, (void **)&pinned, BYTES, CU_MEMHOSTALLOC_DEVICEMAP);
@@ -208,8 +205,7 @@ static void test_pinned_memory(void **state) {
     GIVES(HOST_MEMORY_NOT_REGISTERED, cuMemHostUnregister, numbers);
 }
 
-static void test_modules(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_modules) {
     CUmodule other;
     CUfunction function;
     CUdeviceptr table;
@@ -242,8 +238,7 @@ static void test_modules(void **state) {
     assert_int_equal(value_at(values, 3), 4);
 }
 
-static void test_launches(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_launches) {
     CUfunction idle = kernel("idle");
     GIVES(INVALID_VALUE, cuLaunchKernel, idle, 0, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
     GIVES(INVALID_VALUE, cuLaunchKernel, idle, 1, 65536, 1, 1, 1, 1, 0, NULL, NULL, NULL);
@@ -284,8 +279,7 @@ static void count_call(void *calls) {
     ++*(int *)calls;
 }
 
-static void test_streams_and_events(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_streams_and_events) {
     CUstream blocking, apart;
     CUevent event, untimed;
     float time;
@@ -317,8 +311,7 @@ static void test_streams_and_events(void **state) {
     OK(cuStreamDestroy, apart);
 }
 
-static void test_peers(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_peers) {
     int count, able = 0;
     OK(cuDeviceGetCount, &count);
     if (count > 1)
@@ -354,8 +347,7 @@ static void *count_up(void *result) {
     return NULL;
 }
 
-static void test_threads(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_threads) {
     pthread_t threads[4];
     int results[4] = {0};
     for (int i = 0; i < 4; i++)
@@ -365,8 +357,7 @@ static void test_threads(void **state) {
     assert_memory_equal(results, ((int[]){600, 600, 600, 600}), sizeof results);
 }
 
-static void test_graphs(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_graphs) {
     CUstream stream;
     CUgraph graph;
     CUgraphExec ready;
@@ -390,8 +381,7 @@ static void test_graphs(void **state) {
     OK(cuStreamDestroy, stream);
 }
 
-static void test_calls_during_a_capture(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_calls_during_a_capture) {
     CUstream stream;
     CUgraph graph;
     CUdeviceptr memory;
@@ -410,8 +400,7 @@ static void test_calls_during_a_capture(void **state) {
     OK(cuStreamDestroy, stream);
 }
 
-static void test_proc_address(void **state) {
-    (void)state;
+TEST_IN_CONTEXT(test_proc_address) {
     void *address;
     CUdriverProcAddressQueryResult status;
     OK(cuGetProcAddress, "cuMemAlloc", &address, 12000, 0, &status);
@@ -425,8 +414,8 @@ static void test_proc_address(void **state) {
     assert_true(!address && status == CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
 }
 
-static void test_sticky_error(void **state) {
-    (void)state;
+// The last, since the error stays.
+TEST_IN_CONTEXT(test_sticky_error) {
     CUdeviceptr memory;
     CUstream stream;
     assert_int_equal(scale(0, 1, 0, NULL), CUDA_SUCCESS);
@@ -438,8 +427,6 @@ static void test_sticky_error(void **state) {
     GIVES(ILLEGAL_ADDRESS, cuMemFree, values);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(int argc, char **argv) {
     if (argc != 2) {
         fprintf(stderr, "usage: %s cuda|LIBRARY\n", argv[0]);
@@ -448,15 +435,5 @@ int main(int argc, char **argv) {
     device_open(argv[1]);
     MUST(cuDevicePrimaryCtxRetain(&primary, 0));
     module = device_load(driver_kernels);
-    const struct CMUnitTest tests[] = {
-        TEST(test_devices),       TEST(test_contexts),
-        TEST(test_memory),        TEST(test_copies),
-        TEST(test_pinned_memory), TEST(test_modules),
-        TEST(test_launches),      TEST(test_streams_and_events),
-        TEST(test_peers),         TEST(test_threads),
-        TEST(test_graphs),        TEST(test_calls_during_a_capture),
-        TEST(test_proc_address),
-        TEST(test_sticky_error), // the last
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

@@ -11,7 +11,7 @@
 
 enum { COUNT = 256, BYTES = COUNT * sizeof(int) };
 
-extern const unsigned char fault_kernels[], async_fault_kernels[];
+extern const unsigned char fault_kernels[], async_fault_kernels[], cluster_fault_kernels[];
 
 static CUmodule module;
 static CUdeviceptr a, b;
@@ -121,8 +121,36 @@ static planted_kernel async_kernels[] = {
     {"product_not_awaited", 1, 128, "race", 0, 96, "a result of the wgmma"},
     {"operand_overwritten", 1, 128, "race", 0, 64, "an asynchronous read"},
     {"product_not_fenced", 1, 128, "race", 0, 96, "wgmma.fence"},
+    {"operand_without_proxy_fence", 1, 128, "race", 0, 96, "no fence.proxy.async"},
+    {"proxy_fence_before_the_barrier", 1, 256, "race", 0, 0, "a write by thread (32,0,0)"},
+    {"proxy_fence_after_the_barrier", 1, 288, "race", 0, 256, "no fence.proxy.async"},
+    {"stored_after_the_proxy_fence", 1, 1, "race", 0, 0, "asynchronous read at offset 16 "},
+    {"box_changed_on_its_way", 1, 1, "race", 0, 0, "asynchronous read at offset 32 "},
     {"fragment_misaligned", 1, 32, "misaligned", 0, 0, "starts 16 past"},
     {"fragment_of_half_a_warp", 1, 32, "barrier", 0, 0, "all 32 threads"},
+};
+
+static planted_kernel cluster_kernels[] = {
+    {"neighbour_read_too_soon", 2, 1, "race", 0, 0, "shared memory of block (1,0,0)"},
+    {"block_barrier_is_not_enough", 2, 64, "race", 1, 0, "thread (0,0,0) of block (0,0,0)"},
+    {"written_after_arriving", 2, 1, "race", 1, 0, "thread (0,0,0) of block (0,0,0)"},
+    {"relaxed_without_a_fence", 2, 1, "race", 1, 0, "a write by thread (0,0,0)"},
+    {"global_memory_in_a_cluster", 2, 1, "race", 1, 0, "no barrier"},
+    {"another_cluster", 4, 1, "race", 2, 0, "of block (1,0,0)"},
+    {"neighbour_not_started", 2, 1, "race", 0, 0, "may not have started"},
+    {"neighbour_has_exited", 2, 1, "race", 0, 0, "after that block has exited"},
+    {"exit_too_soon", 2, 1, "race", 0, 0, "the block's exit meets an access"},
+    {"no_such_neighbour", 2, 1, "out of bounds", 1, 0, "none of the cluster's 2 blocks"},
+    {"neighbour_overrun", 2, 1, "out of bounds", 1, 0, "of block (0,0,0) lies outside"},
+    {"neighbour_unwritten", 2, 1, "uninitialized", 1, 0, "of block (0,0,0) finds"},
+    {"neighbour_as_own_memory", 2, 1, "out of bounds", 1, 0, "outside the block's"},
+    {"waits_without_arriving", 2, 1, "barrier", 0, 0, "has not arrived"},
+    {"arrives_twice", 2, 1, "barrier", 0, 0, "arrives twice"},
+    {"two_kinds_of_barrier", 2, 64, "barrier", 0, 0, "thread (32,0,0), which waits at another"},
+    {"multicast_not_awaited", 2, 1, "race", 0, 0, "an asynchronous write"},
+    {"multicast_too_soon", 2, 1, "race", 0, 0, "a read by thread (0,0,0) of block (1,0,0)"},
+    {"multicast_leaves_one_out", 2, 1, "barrier", 1, 0, "0 arrivals and 1024 bytes"},
+    {"multicast_beyond_the_cluster", 2, 1, "out of bounds", 0, 0, "mask 0x7"},
 };
 
 static void start_async(void) {
@@ -134,6 +162,11 @@ static void start_async(void) {
                               (cuuint64_t[]){128}, (cuuint32_t[]){32, 8}, (cuuint32_t[]){1, 1}, 0,
                               0, 0, 0));
     OK(cuMemcpyHtoD(b + BYTES - sizeof map, &map, sizeof map));
+}
+
+static void start_clusters(void) {
+    start_async();
+    OK(cuModuleLoadData(&module, cluster_fault_kernels));
 }
 
 static CUresult result_of(const char *kind) {
@@ -170,6 +203,10 @@ static void check_kernel(const planted_kernel *k, void (*begin)(void), const cha
 
 static void test_kernel(void **state) {
     check_kernel(*state, start, GR_SOURCE_DIR "/tests/faults.cu");
+}
+
+static void test_cluster_kernel(void **state) {
+    check_kernel(*state, start_clusters, GR_SOURCE_DIR "/tests/cluster_faults.cu");
 }
 
 static void test_async_kernel(void **state) {
@@ -316,13 +353,17 @@ static void test_program(void **state) {
 int main(void) {
     if (cuInit(0) != CUDA_SUCCESS)
         return 1;
-    struct CMUnitTest tests[GR_COUNT(kernels) + GR_COUNT(async_kernels) + GR_COUNT(programs)],
+    struct CMUnitTest tests[GR_COUNT(kernels) + GR_COUNT(async_kernels) +
+                            GR_COUNT(cluster_kernels) + GR_COUNT(programs)],
         *next = tests;
     for (size_t i = 0; i < GR_COUNT(kernels); i++)
         *next++ = (struct CMUnitTest){kernels[i].name, test_kernel, .initial_state = &kernels[i]};
     for (size_t i = 0; i < GR_COUNT(async_kernels); i++)
         *next++ = (struct CMUnitTest){async_kernels[i].name, test_async_kernel,
                                       .initial_state = &async_kernels[i]};
+    for (size_t i = 0; i < GR_COUNT(cluster_kernels); i++)
+        *next++ = (struct CMUnitTest){cluster_kernels[i].name, test_cluster_kernel,
+                                      .initial_state = &cluster_kernels[i]};
     for (size_t i = 0; i < GR_COUNT(programs); i++)
         *next++ =
             (struct CMUnitTest){programs[i].name, test_program, .initial_state = &programs[i]};

@@ -1,4 +1,5 @@
 // Runs a kernel that NVRTC compiles. The argument is "cuda" or the path of a driver.
+// Since 12.9, NVRTC opens libcuda.so.1 by itself, for its cache. In this test that is gpusim too.
 #include "base/alloc.h"
 #include "base/testing.h"
 #include "device.h"
@@ -16,14 +17,12 @@ static const char source[] = "template <int width> __device__ float scan(float v
                              "    values[threadIdx.x] = scan<16>(values[threadIdx.x]);\n"
                              "}\n";
 
-static void a_kernel_compiled_at_run_time_runs(void **state) {
-    (void)state;
-    // Without --no-cache, which came with 12.9, NVRTC opens the machine's driver by itself.
-    const char *options[] = {"-arch=compute_75", "-lineinfo", "--use_fast_math", "--no-cache"};
+TEST(a_kernel_compiled_at_run_time_runs) {
+    const char *options[] = {"-arch=compute_75", "-lineinfo", "--use_fast_math"};
     nvrtcProgram program;
     size_t size;
     assert_int_equal(nvrtcCreateProgram(&program, source, "scan.cu", 0, NULL, NULL), 0);
-    assert_int_equal(nvrtcCompileProgram(program, CUDA_VERSION >= 12090 ? 4 : 3, options), 0);
+    assert_int_equal(nvrtcCompileProgram(program, GR_COUNT(options), options), 0);
     assert_int_equal(nvrtcGetPTXSize(program, &size), 0);
     char *ptx = gr_alloc(size, 1);
     assert_int_equal(nvrtcGetPTX(program, ptx), 0);
@@ -44,7 +43,6 @@ static void a_kernel_compiled_at_run_time_runs(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_kernel_compiled_at_run_time_runs)};
     device_open(argc > 1 ? argv[1] : "cuda");
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

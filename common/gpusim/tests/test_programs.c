@@ -24,33 +24,27 @@ static void check_scalar(const char *kernel, uint32_t (*function)(uint32_t)) {
     }
 }
 
-static void loops_diverge_and_meet_again(void **state) {
-    (void)state;
+TEST(loops_diverge_and_meet_again) {
     check_scalar("run_nested_loops", nested_loops);
 }
 
-static void threads_have_their_own_arrays(void **state) {
-    (void)state;
+TEST(threads_have_their_own_arrays) {
     check_scalar("run_local_array", local_array);
 }
 
-static void functions_recurse(void **state) {
-    (void)state;
+TEST(functions_recurse) {
     check_scalar("run_recursion", recursion);
 }
 
-static void structures_pass_by_value(void **state) {
-    (void)state;
+TEST(structures_pass_by_value) {
     check_scalar("run_structures", structures);
 }
 
-static void switches_jump(void **state) {
-    (void)state;
+TEST(switches_jump) {
     check_scalar("run_many_cases", many_cases);
 }
 
-static void lanes_call_different_pointers(void **state) {
-    (void)state;
+TEST(lanes_call_different_pointers) {
     uint32_t (*functions[])(uint32_t) = {nested_loops, many_cases, structures};
     uint32_t values[45] = {0};
     LAUNCH("function_pointers", 1, 45, BUFFER(values));
@@ -59,8 +53,7 @@ static void lanes_call_different_pointers(void **state) {
     }
 }
 
-static void parts_of_a_warp_shuffle_and_vote(void **state) {
-    (void)state;
+TEST(parts_of_a_warp_shuffle_and_vote) {
     const uint32_t thirds = 0x09249249, odd = 0xaaaaaaaa;
     uint32_t out[5][32] = {0};
     LAUNCH("partial_masks", 1, 32, BUFFER(out));
@@ -76,8 +69,7 @@ static void parts_of_a_warp_shuffle_and_vote(void **state) {
     }
 }
 
-static void named_barriers_order_producers_and_consumers(void **state) {
-    (void)state;
+TEST(named_barriers_order_producers_and_consumers) {
     uint32_t sums[64] = {0};
     LAUNCH("named_barriers", 1, 128, BUFFER(sums));
     for (uint32_t t = 0; t < 64; t++) {
@@ -85,8 +77,7 @@ static void named_barriers_order_producers_and_consumers(void **state) {
     }
 }
 
-static void barriers_count_and_vote(void **state) {
-    (void)state;
+TEST(barriers_count_and_vote) {
     uint32_t out[70][3] = {0}, expected[3] = {14, 2, 1};
     LAUNCH("counting_barriers", 1, 70, BUFFER(out));
     for (int t = 0; t < 70; t++) {
@@ -94,8 +85,7 @@ static void barriers_count_and_vote(void **state) {
     }
 }
 
-static void ldmatrix_deals_out_pairs_of_elements(void **state) {
-    (void)state;
+TEST(ldmatrix_deals_out_pairs_of_elements) {
     uint16_t out[32][6][2] = {0};
     LAUNCH("load_matrices", 1, 32, BUFFER(out));
     for (int t = 0; t < 32; t++) {
@@ -107,8 +97,7 @@ static void ldmatrix_deals_out_pairs_of_elements(void **state) {
     }
 }
 
-static void atomics_lose_nothing(void **state) {
-    (void)state;
+TEST(atomics_lose_nothing) {
     uint32_t histogram[8] = {0}, expected[8] = {[7] = 150}, tickets[150] = {0}, seen[150] = {0};
     double sum = 0;
     LAUNCH("atomics", 3, 50, BUFFER(histogram), {&sum, sizeof sum}, BUFFER(tickets));
@@ -121,22 +110,19 @@ static void atomics_lose_nothing(void **state) {
     assert_close(sum, 0.5 * 149 * 150 / 2, 0);
 }
 
-static void lanes_take_turns_at_a_lock(void **state) {
-    (void)state;
+TEST(lanes_take_turns_at_a_lock) {
     uint32_t lock[1] = {0}, total[1] = {0};
     LAUNCH("spin_lock", 2, 40, BUFFER(lock), BUFFER(total));
     assert_int_equal(total[0], 79 * 80 / 2);
 }
 
-static void the_last_block_sees_the_others_sums(void **state) {
-    (void)state;
+TEST(the_last_block_sees_the_others_sums) {
     uint32_t partial[9] = {0}, total[1] = {0};
     LAUNCH("last_block_sums", 9, 64, BUFFER(partial), BUFFER(total));
     assert_int_equal(total[0], 575 * 576 / 2);
 }
 
-static void variables_start_as_declared(void **state) {
-    (void)state;
+TEST(variables_start_as_declared) {
     const int16_t from_host[4] = {-7, 300, -32768, 5};
     const int expected[4][5] = {
         {-7, 1, 0, 'w', 0}, {300, -3, 1, 'a', 10}, {-32768, 0, 4, 'r', 4}, {5, 0, 9, 'p', 5}};
@@ -151,8 +137,7 @@ static void variables_start_as_declared(void **state) {
     assert_memory_equal(out, expected, sizeof expected);
 }
 
-static void the_maths_library_keeps_its_bounds(void **state) {
-    (void)state;
+TEST(the_maths_library_keeps_its_bounds) {
 #define ROW(name, low, high, ulps) {#name, name##l, low, high, ulps},
     static const struct {
         const char *name;
@@ -181,8 +166,7 @@ static void the_maths_library_keeps_its_bounds(void **state) {
     }
 }
 
-static void printf_reaches_standard_output(void **state) {
-    (void)state;
+TEST(printf_reaches_standard_output) {
     int number[1] = {-3};
     char text[200] = "";
     FILE *capture = tmpfile();
@@ -202,29 +186,11 @@ static void printf_reaches_standard_output(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(loops_diverge_and_meet_again),
-        cmocka_unit_test(threads_have_their_own_arrays),
-        cmocka_unit_test(functions_recurse),
-        cmocka_unit_test(structures_pass_by_value),
-        cmocka_unit_test(switches_jump),
-        cmocka_unit_test(lanes_call_different_pointers),
-        cmocka_unit_test(parts_of_a_warp_shuffle_and_vote),
-        cmocka_unit_test(named_barriers_order_producers_and_consumers),
-        cmocka_unit_test(barriers_count_and_vote),
-        cmocka_unit_test(ldmatrix_deals_out_pairs_of_elements),
-        cmocka_unit_test(atomics_lose_nothing),
-        cmocka_unit_test(lanes_take_turns_at_a_lock),
-        cmocka_unit_test(the_last_block_sees_the_others_sums),
-        cmocka_unit_test(variables_start_as_declared),
-        cmocka_unit_test(the_maths_library_keeps_its_bounds),
-        cmocka_unit_test(printf_reaches_standard_output),
-    };
     device_open(argc > 1 ? argv[1] : "cuda");
     ptx = programs_optimized;
-    int failed = cmocka_run_group_tests_name("optimized", tests, NULL, NULL);
+    int failed = RUN_TESTS();
     ptx = programs_debug;
-    failed += cmocka_run_group_tests_name("debug", tests, NULL, NULL);
+    failed += RUN_TESTS();
     device_reset();
     return failed;
 }

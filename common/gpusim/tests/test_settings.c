@@ -50,8 +50,7 @@ static void refused(void) {
     CHECK(cuDeviceGetCount(&count) == CUDA_ERROR_NOT_INITIALIZED);
 }
 
-static void test_bad_values(void **state) {
-    (void)state;
+TEST(test_bad_values) {
     static const char *const cases[][2] = {
         {"GPUSIM_DEVICES", "-1"},          {"GPUSIM_DEVICES", "17"},
         {"GPUSIM_DEVICES", "2K"},          {"GPUSIM_ARCH", "70"},
@@ -79,8 +78,7 @@ static void describe(void) {
     fprintf(stderr, "%d %d %d", count, minor, shared);
 }
 
-static void test_devices(void **state) {
-    (void)state;
+TEST(test_devices) {
     run_with("GPUSIM_DEVICES", "0", no_device);
     assert_string_equal(run_with("GPUSIM_DEVICES", "4", describe), "4 0 232448");
     assert_string_equal(run_with("GPUSIM_ARCH", "", describe), "2 0 232448");
@@ -99,8 +97,7 @@ static void fill_a_mebibyte(void) {
     CHECK(!cuMemFree(most) && !cuMemAlloc(&more, total));
 }
 
-static void test_memory(void **state) {
-    (void)state;
+TEST(test_memory) {
     run_with("GPUSIM_MEMORY", "1M", fill_a_mebibyte);
     run_with("GPUSIM_MEMORY", "1024k", fill_a_mebibyte);
     run_with("GPUSIM_MEMORY", "1048576", fill_a_mebibyte);
@@ -115,8 +112,7 @@ static void old_driver(void) {
     CHECK(cuModuleLoadData(&module, ".version 8.5\n.target sm_75\n.address_size 64\n") == 222);
 }
 
-static void test_driver_version(void **state) {
-    (void)state;
+TEST(test_driver_version) {
     assert_contains(run_with("GPUSIM_DRIVER_VERSION", "12040", old_driver), "8.5");
 }
 
@@ -143,8 +139,7 @@ static void late_work(void) {
     CHECK(!cuCtxSynchronize() && pinned[0] == 255);
 }
 
-static void test_work_is_late(void **state) {
-    (void)state;
+TEST(test_work_is_late) {
     run_with("GPUSIM_ARCH", "90", late_work);
 }
 
@@ -159,18 +154,8 @@ static void launch_twice(void) {
     CHECK(!cuDevicePrimaryCtxRelease(0));
 }
 
-static void test_counter_table(void **state) {
-    (void)state;
+TEST(test_counter_table) {
     assert_string_equal(run_with("GPUSIM_COUNTERS", "0", launch_twice), "");
     // Two launches of three blocks of two warps, each of which only returns.
     assert_contains(run_with("GPUSIM_COUNTERS", "1", launch_twice), "idle          2           12");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_bad_values),   cmocka_unit_test(test_devices),
-        cmocka_unit_test(test_memory),       cmocka_unit_test(test_driver_version),
-        cmocka_unit_test(test_work_is_late), cmocka_unit_test(test_counter_table),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

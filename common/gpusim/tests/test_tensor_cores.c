@@ -32,8 +32,7 @@ static void check(const char *kernel, int m, int n, const char *orders) {
     }
 }
 
-static void wmma_takes_every_shape_and_order(void **state) {
-    (void)state;
+TEST(wmma_takes_every_shape_and_order) {
     check("square_f16_sums", 16, 16, "crr");
     check("tall_f16", 32, 8, "rrc");
     check("wide_f16", 8, 32, "ccr");
@@ -41,8 +40,7 @@ static void wmma_takes_every_shape_and_order(void **state) {
     check("wide_bf16", 8, 32, "rrc");
 }
 
-static void the_setting_moves_the_elements_of_a_fragment(void **state) {
-    (void)state;
+TEST(the_setting_moves_the_elements_of_a_fragment) {
     if (!strstr(device.name, "gpusim"))
         skip();
     float a[256], held[32];
@@ -53,8 +51,7 @@ static void the_setting_moves_the_elements_of_a_fragment(void **state) {
     assert_close(held[2], layout && *layout == '1' ? 221 : 17, 0);
 }
 
-static void sums_are_cut_off(void **state) {
-    (void)state;
+TEST(sums_are_cut_off) {
     float result[32];
     assert_int_equal(RUN(module, "cut_off", 1, 32, BUFFER(result)), CUDA_SUCCESS);
     assert_close(result[0], 1, 0);
@@ -67,10 +64,5 @@ int main(int argc, char **argv) {
         return GR_TEST_SKIPPED;
     }
     module = device_load(tensor_core_kernels);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(wmma_takes_every_shape_and_order),
-        cmocka_unit_test(the_setting_moves_the_elements_of_a_fragment),
-        cmocka_unit_test(sums_are_cut_off),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS();
 }

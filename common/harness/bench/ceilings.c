@@ -2,22 +2,13 @@
 #include "harness/bench/ceilings.h"
 
 #include "base/alloc.h"
+#include "base/cores.h"
+#include "harness/bench/crew.h"
 
 #include <stdio.h>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 enum { FMA_STEPS = 1 << 16, STREAMS = 8, MEMORY_FLOATS = 1 << 27 };
-
-int gr_host_threads(void) {
-#ifdef _OPENMP
-    return omp_get_max_threads();
-#else
-    return 1;
-#endif
-}
+enum { FMA_REPEATS = 64 }; // so many that starting the threads hardly counts
 
 // ---- The kernels, once for each width of vector. This file is compiled to fuse a · b + c.
 
@@ -83,7 +74,7 @@ typedef struct ceiling_job {
     gr_job job;
     int threads;
     float *values; // ones, or NULL for the multiply-adds
-    double expected;
+    double expected, counted[GR_MOST_THREADS];
 } ceiling_job;
 
 // Whole cache lines for each stream, and not a power of two, which would map all to the same sets.
@@ -91,16 +82,23 @@ static int64_t floats_for_each(int threads) {
     return (MEMORY_FLOATS / threads / (16 * STREAMS) - 5) * 16 * STREAMS;
 }
 
-static bool run(gr_job *job, gr_error *error) {
-    const ceiling_job *self = (ceiling_job *)job;
+static void count(gr_crew *crew, int number, void *job) {
+    (void)crew;
+    ceiling_job *self = job;
     int64_t each = floats_for_each(self->threads);
+    double total = self->values ? widest()->add_up(self->values + number * each, each) : 0;
+    for (int i = 0; !self->values && i < FMA_REPEATS; i++)
+        total += widest()->count_up(one);
+    self->counted[number] = total;
+}
+
+static bool run(gr_job *job, gr_error *error) {
+    ceiling_job *self = (ceiling_job *)job;
+    if (!gr_run_crew(self->threads, count, self))
+        return gr_fail(error, GR_NO_MEMORY, "cannot start %d threads", self->threads);
     double total = 0;
-#ifdef _OPENMP
-#pragma omp parallel for reduction(+ : total) if (self->threads > 1)
-#endif
-    for (int thread = 0; thread < self->threads; thread++)
-        total += self->values ? widest()->add_up(self->values + thread * each, each)
-                              : widest()->count_up(one);
+    for (int number = 0; number < self->threads; number++)
+        total += self->counted[number];
     return total == self->expected ||
            gr_fail(error, GR_INVALID, "it counted %.0f, not %.0f", total, self->expected);
 }
@@ -122,10 +120,10 @@ static gr_job *prepare(const gr_case *item, double *max_error, gr_error *error) 
     }
     for (int64_t i = 0; values && i < MEMORY_FLOATS; i++)
         values[i] = 1;
-    *self = (ceiling_job){{.run = run, .destroy = destroy},
-                          item->variant,
-                          values,
-                          values ? item->bytes / sizeof *values : item->flops / 2};
+    *self = (ceiling_job){.job = {.run = run, .destroy = destroy},
+                          .threads = item->variant,
+                          .values = values,
+                          .expected = values ? item->bytes / sizeof *values : item->flops / 2};
     return &self->job;
 }
 
@@ -134,15 +132,15 @@ bool gr_list_ceilings(gr_cases *cases, gr_error *error) {
     static const gr_stage stage = {.chapter = "harness"};
     for (int i = 0; i < 4; i++) {
         bool memory = i / 2, all = i % 2;
-        int threads = all ? gr_host_threads() : 1;
+        int threads = all ? gr_default_threads() : 1;
         gr_case item = {.workload = &workload,
                         .target = {&stage, {.name = "cpu"}, NULL},
                         .variant = threads,
-                        .yardstick = true};
+                        .is_baseline = true};
         if (memory)
             item.bytes = (double)(threads * floats_for_each(threads)) * sizeof(float);
         else
-            item.flops = 2 * threads * widest()->count_up(one);
+            item.flops = 2 * FMA_REPEATS * threads * widest()->count_up(one);
         snprintf(item.name, sizeof item.name, "/%s/%s", memory ? "memory" : "fma",
                  all ? "all-threads" : "one-thread");
         if (!gr_cases_add(cases, item, error))

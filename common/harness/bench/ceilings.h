@@ -2,9 +2,7 @@
 // it.
 #pragma once
 
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 // ceiling/harness/cpu/{fma,memory}/{one-thread,all-threads}
 bool gr_list_ceilings(gr_cases *cases, gr_error *error);
-
-int gr_host_threads(void);

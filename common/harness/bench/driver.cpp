@@ -90,7 +90,7 @@ void report_rates(benchmark::State &state, const gr_suite *suite, const gr_case 
         state.counters["FLOP/s"] = {item->flops, benchmark::Counter::kIsIterationInvariantRate};
     if (item->bytes > 0)
         state.counters["bytes/s"] = {item->bytes, benchmark::Counter::kIsIterationInvariantRate};
-    if (item->yardstick)
+    if (item->is_baseline)
         state.SetLabel("yardstick");
     else if (double share = gr_suite_share(suite, item); share > 0)
         state.counters["share"] = share;
@@ -190,7 +190,7 @@ class Recorder : public benchmark::BenchmarkReporter {
                                             : benchmark::ConsoleReporter::OO_None};
 };
 
-// A new thread has a new OpenMP team and new scratch memory, whose place can be worth a sixth of a
+// A new thread has new workers and new scratch memory, whose place can be worth a sixth of a
 // product's time. The spacer keeps the system from handing out the same pages again.
 size_t run_round(Recorder *recorder) {
     static std::vector<std::unique_ptr<void, decltype(&gr_free)>> spacers;
@@ -202,7 +202,7 @@ size_t run_round(Recorder *recorder) {
 }
 
 void print_usage() {
-    std::puts(gr_bench_usage);
+    gr_print_bench_usage();
     benchmark::PrintDefaultHelp();
 }
 

@@ -1,7 +1,7 @@
 // gradus-bench: measures, saves, holds the results to a baseline, and draws them.
 #include "base/alloc.h"
+#include "base/cores.h"
 #include "base/file.h"
-#include "harness/bench/ceilings.h"
 #include "harness/bench/driver.h"
 #include "harness/report/gate.h"
 #include "harness/report/page.h"
@@ -15,7 +15,7 @@ enum { WRONG_USAGE = 2, USUAL_ROUNDS = 5, GATE_ROUNDS = 30, SECOND_LOOKS = 3 };
 typedef struct bench {
     gr_bench_options chosen;
     gr_suite suite;
-    gr_results results[1 + GR_MOST_MERGES]; // this run's, and then those to merge
+    gr_results results[1 + GR_MOST_OPTION_ITEMS]; // this run's, and then those to merge
     gr_results baseline;
     gr_gate gate;
     FILE *out; // for tables, which must not mix with JSON
@@ -34,7 +34,7 @@ static void describe_processor(void) {
         fclose(file);
     line[strcspn(line, "\n")] = '\0';
     gr_driver_describe("cpu", name ? name + 2 : "unknown");
-    snprintf(threads, sizeof threads, "%d", gr_host_threads());
+    snprintf(threads, sizeof threads, "%d", gr_default_threads());
     gr_driver_describe("cpu_threads", threads);
 }
 
@@ -59,22 +59,44 @@ static void describe(const bench *self) {
 
 // ---- Measuring
 
-static bool can_write(const char *path, gr_error *error) {
+// `earlier` is the pattern of the files that this one may replace unasked.
+static bool can_write(const bench *self, const char *path, const char *earlier, gr_error *error) {
     gr_output trial = {0};
-    bool opened = !path || gr_output_open(&trial, path, error);
+    bool opened =
+        !path || ((self->chosen.overwrite || gr_output_spares_others(path, earlier, error)) &&
+                  gr_output_open(&trial, path, error));
     gr_output_abandon(&trial);
     return opened;
+}
+
+static bool is_named_twice(const char *path, const char *other) {
+    return path && other && (strcmp(path, other) == 0 || gr_same_file(path, other));
+}
+
+// Only --save may take the place of an input, and only of its baseline.
+static bool spares_inputs(const gr_bench_options *chosen, gr_error *error) {
+    bool clash = is_named_twice(chosen->html, chosen->save) ||
+                 is_named_twice(chosen->html, chosen->baseline) ||
+                 is_named_twice(chosen->html, chosen->load);
+    for (int i = 0; i < chosen->merges.count; i++)
+        clash |= is_named_twice(chosen->html, chosen->merges.items[i]) ||
+                 (is_named_twice(chosen->save, chosen->merges.items[i]) &&
+                  !is_named_twice(chosen->save, chosen->baseline));
+    return !clash || gr_fail(error, GR_INVALID,
+                             "--html or --save would overwrite a file that another option names");
 }
 
 // All that can be wrong with a file is found before the minutes of measuring.
 static bool read_files(bench *self, gr_error *error) {
     const gr_bench_options *chosen = &self->chosen;
-    for (int i = 0; i < chosen->merge_count; i++)
-        if (!gr_read_results(&self->results[1 + i], chosen->merges[i], error))
+    for (int i = 0; i < chosen->merges.count; i++)
+        if (!gr_read_results(&self->results[1 + i], chosen->merges.items[i], error))
             return false;
     return (!chosen->baseline || gr_read_results(&self->baseline, chosen->baseline, error)) &&
            (!chosen->load || gr_read_results(self->results, chosen->load, error)) &&
-           can_write(chosen->save, error) && can_write(chosen->html, error);
+           spares_inputs(chosen, error) &&
+           can_write(self, chosen->save, "{\n  \"context\": *\"gradus_results\"*", error) &&
+           can_write(self, chosen->html, "<!doctype html>*<title>Gradus benchmarks<*", error);
 }
 
 static char *measure_all(bench *self, gr_error *error) {
@@ -160,13 +182,12 @@ static bool run_benchmarks(bench *self, gr_error *error) {
               (!json || gr_parse_results(self->results, json, error)) &&
               (!chosen->baseline || judge(self, error));
     // A slower run must not take the place of the baseline that has caught it.
-    bool replaces =
-        chosen->save && chosen->baseline && gr_same_file(chosen->save, chosen->baseline);
+    bool replaces = is_named_twice(chosen->save, chosen->baseline);
     if (ok && chosen->save && (!replaces || gr_gate_passes(&self->gate, &(gr_error){0})))
         ok = save(chosen->save, json, error);
     gr_free(json);
     if (ok && chosen->html &&
-        gr_write_page(chosen->html, self->results, 1 + chosen->merge_count,
+        gr_write_page(chosen->html, self->results, 1 + chosen->merges.count,
                       chosen->baseline ? &self->gate : NULL, error))
         fprintf(self->out, "\nThe charts are in %s\n", chosen->html);
     return error->status == GR_OK && (!chosen->baseline || gr_gate_passes(&self->gate, error));
@@ -202,7 +223,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "gradus-bench: %s\n", error.message);
     gr_free_gate(&self.gate);
     gr_free_results(&self.baseline);
-    for (int i = 0; i <= GR_MOST_MERGES; i++)
+    for (int i = 0; i <= GR_MOST_OPTION_ITEMS; i++)
         gr_free_results(&self.results[i]);
     gr_suite_free(&self.suite);
     gr_driver_stop();

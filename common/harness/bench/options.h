@@ -1,17 +1,16 @@
 // The command line of gradus-bench, but for Google Benchmark's own options.
 #pragma once
 
-#include "base/error.h"
-
-enum { GR_MOST_MERGES = 8 };
+#include "base/options.h"
 
 // A text that was not given is NULL, and a number 0.
 typedef struct gr_bench_options {
     const char *device, *chapter;
-    const char *save, *baseline, *html, *load, *merges[GR_MOST_MERGES];
-    int merge_count;
-    double threshold, rounds, stress_seconds;
-    bool strict, sweep, cpu_table, list_devices;
+    const char *save, *baseline, *html, *load;
+    gr_text_list merges;
+    int64_t rounds;
+    double threshold, stress_seconds;
+    bool overwrite, strict, sweep, cpu_table, list_devices;
 
     // Google Benchmark's, which it keeps to itself.
     const char *filter;
@@ -22,4 +21,4 @@ typedef struct gr_bench_options {
 void gr_peek_at_options(int argc, char **argv, gr_bench_options *chosen);
 bool gr_parse_bench_options(int argc, char **argv, gr_bench_options *chosen, gr_error *error);
 
-extern const char gr_bench_usage[];
+void gr_print_bench_usage(void);

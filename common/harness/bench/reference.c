@@ -2,12 +2,10 @@
 #include "harness/bench/reference.h"
 
 #include "base/clock.h"
+#include "base/cores.h"
+#include "harness/bench/crew.h"
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
-enum { SIDE = 32, REPEATS = 12, TURNS = 16, LINE = 16, PARCEL = 1 << 13, MOST_THREADS = 16 };
+enum { SIDE = 32, REPEATS = 12, TURNS = 16, LINE = 16, FLOATS = 1 << 13, MOST_THREADS = 16 };
 
 // Aligned, so that an edit elsewhere does not move its loops across a cache line.
 __attribute__((aligned(64))) double gr_time_arithmetic(void) {
@@ -28,24 +26,23 @@ __attribute__((aligned(64))) double gr_time_arithmetic(void) {
     return gr_seconds() - start + c[0][0];
 }
 
-double gr_time_sharing(void) {
-    double seconds = 0;
-#ifdef _OPENMP
-    static volatile float parcels[MOST_THREADS][PARCEL];
-#pragma omp parallel
-    {
-        int own = omp_get_thread_num();
-        int threads = omp_get_num_threads() < MOST_THREADS ? omp_get_num_threads() : MOST_THREADS;
-#pragma omp barrier
-        double start = gr_seconds();
-        for (int turn = 0; turn < TURNS; turn++) {
-            for (int i = 0; own < threads && i < PARCEL; i += LINE)
-                parcels[(own + turn) % threads][i] = (float)turn;
-#pragma omp barrier
-        }
-        if (own == 0 && threads > 1)
-            seconds = gr_seconds() - start + 0 * parcels[0][0];
+static void pass_lines_round(gr_crew *crew, int own, void *seconds) {
+    static volatile float buffers[MOST_THREADS][FLOATS];
+    gr_crew_barrier(crew);
+    double start = gr_seconds();
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (int i = 0; i < FLOATS; i += LINE)
+            buffers[(own + turn) % crew->size][i] = (float)turn;
+        gr_crew_barrier(crew);
     }
-#endif
+    if (own == 0)
+        *(double *)seconds = gr_seconds() - start + 0 * buffers[0][0];
+}
+
+double gr_time_sharing(void) {
+    int threads = gr_default_threads();
+    double seconds = 0;
+    if (threads > 1)
+        gr_run_crew(threads < MOST_THREADS ? threads : MOST_THREADS, pass_lines_round, &seconds);
     return seconds;
 }

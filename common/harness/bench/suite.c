@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "harness/bench/costs.h"
 #include "harness/check.h"
 #include "harness/stages.h"
 #include "harness/workloads/gemm.h"
@@ -129,14 +130,14 @@ static bool list_cpu_duel(gr_suite *suite, gr_error *error) {
     return true;
 }
 
-// A yardstick goes before its ladder, so that each rung's share is known when it is reported.
-static void put_yardsticks_first(gr_case *items, size_t count) {
+// A baseline goes before its ladder, so that each rung's share is known when it is reported.
+static void put_baselines_first(gr_case *items, size_t count) {
     size_t placed = 0;
     for (size_t i = 0; i < count; i++)
-        if (items[i].yardstick) {
-            gr_case yardstick = items[i];
+        if (items[i].is_baseline) {
+            gr_case baseline = items[i];
             memmove(items + placed + 1, items + placed, (i - placed) * sizeof *items);
-            items[placed++] = yardstick;
+            items[placed++] = baseline;
         }
 }
 
@@ -161,8 +162,12 @@ bool gr_suite_list(gr_suite *suite, bool sweep, bool cpu_duel, gr_error *error) 
             if (!sweep)
                 drop_extras(cases, first);
             if (cases->count > first)
-                put_yardsticks_first(cases->items + first, cases->count - first);
+                put_baselines_first(cases->items + first, cases->count - first);
         }
+    for (const gr_target *target = suite->targets; target < suite->targets + suite->target_count;
+         target++)
+        if (gr_suite_wants(suite, target) && !gr_list_costs(target, cases, error))
+            return false;
     if (cpu_duel && !list_cpu_duel(suite, error))
         return false;
     if (gr_device_is_listed(suite->device, "cpu") && !gr_list_ceilings(cases, error))
@@ -187,12 +192,13 @@ static bool on_same_model(const gr_case *one, const gr_case *other) {
     return *model && strcmp(model, other->target.device.model) == 0;
 }
 
-const gr_case *gr_suite_yardstick(const gr_suite *suite, const gr_case *item) {
+const gr_case *gr_suite_baseline(const gr_suite *suite, const gr_case *item) {
     const gr_case *borrowed = NULL;
     bool has_own = false;
     for (size_t i = 0; item->rung && i < suite->cases.count; i++) {
         const gr_case *other = &suite->cases.items[i];
-        if (!other->yardstick || other->workload != item->workload || other->inputs != item->inputs)
+        if (!other->is_baseline || other->workload != item->workload ||
+            other->inputs != item->inputs)
             continue;
         bool own = gr_case_is_on(other, item->workload, &item->target);
         has_own = has_own || own;
@@ -207,10 +213,10 @@ const gr_case *gr_suite_yardstick(const gr_suite *suite, const gr_case *item) {
 }
 
 double gr_suite_share(const gr_suite *suite, const gr_case *item) {
-    const gr_case *yardstick = gr_suite_yardstick(suite, item);
-    for (size_t i = 0; yardstick && i < suite->cases.count; i++) {
+    const gr_case *baseline = gr_suite_baseline(suite, item);
+    for (size_t i = 0; baseline && i < suite->cases.count; i++) {
         const gr_case *other = &suite->cases.items[i];
-        if (other->yardstick && gr_case_is_on(other, item->workload, &yardstick->target) &&
+        if (other->is_baseline && gr_case_is_on(other, item->workload, &baseline->target) &&
             other->size == item->size && other->inputs == item->inputs &&
             gr_suite_rate(suite, other) > 0)
             return gr_suite_rate(suite, item) / gr_suite_rate(suite, other);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "harness/bench/ceilings.h"
-#include "harness/gpu.h"
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 #include <stdio.h>
 
@@ -30,7 +29,7 @@ typedef struct gr_suite {
     const gr_case *current; // the one that was prepared last
     gr_error failure;       // its own
     int failures;
-    const gr_case *reference; // on a GPU: the yardstick whose job is held to be timed beside others
+    const gr_case *reference; // on a GPU: the baseline whose job is held to be timed beside others
     gr_job *reference_job;
 } gr_suite;
 
@@ -63,10 +62,10 @@ void gr_suite_end_round(gr_suite *suite);
 void gr_suite_release_all(gr_suite *suite);
 
 gr_result *gr_suite_result(const gr_suite *suite, const gr_case *item);
-// A timed case, of any size, of the yardstick for this one's ladder, or NULL. A ladder that has
+// A timed case, of any size, of the baseline for this one's ladder, or NULL. A ladder that has
 // none of its own borrows the first on the same model of card.
-const gr_case *gr_suite_yardstick(const gr_suite *suite, const gr_case *item);
-// Bytes or else FLOP a second, and that as a share of the yardstick's. Both are 0 if not known.
+const gr_case *gr_suite_baseline(const gr_suite *suite, const gr_case *item);
+// Bytes or else FLOP a second, and that as a share of the baseline's. Both are 0 if not known.
 double gr_suite_rate(const gr_suite *suite, const gr_case *item);
 double gr_suite_share(const gr_suite *suite, const gr_case *item);
 

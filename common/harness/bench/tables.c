@@ -65,7 +65,7 @@ static void print_counters(FILE *out, const ladder *self) {
         if (counted >> i & 1)
             fprintf(out, "  %12s", gr_counter_names[i]);
     for (const gr_case *item = NULL; (item = next_case(self, item));) {
-        if (item->size != size || item->yardstick)
+        if (item->size != size || item->is_baseline)
             continue;
         fprintf(out, "\n%-20s", item->rung);
         for (int i = 0; i < GR_COUNTERS; i++)
@@ -86,11 +86,11 @@ static void print_rate(FILE *out, const gr_suite *suite, const gr_case *item) {
 }
 
 static void print_rates(FILE *out, const ladder *self) {
-    const gr_case *yardstick = gr_suite_yardstick(self->suite, next_case(self, NULL));
+    const gr_case *baseline = gr_suite_baseline(self->suite, next_case(self, NULL));
     int last_rung = 0;
     for (const gr_case *item = NULL; (item = next_case(self, item));)
         last_rung = item->variant > last_rung ? item->variant : last_rung;
-    if (!yardstick && !self->target->device.gpu)
+    if (!baseline && !self->target->device.gpu && last_rung == 0)
         return;
     int64_t sizes[MOST_COLUMNS]; // from the largest down
     int columns = 0;
@@ -99,13 +99,12 @@ static void print_rates(FILE *out, const ladder *self) {
 
     fprintf(out, "\n%s, %s on %s: %s, %s%s", self->workload->name, self->target->stage->chapter,
             self->target->device.name, next_case(self, NULL)->bytes > 0 ? "GB/s" : "GFLOP/s",
-            yardstick ? "and the share of " : "with no yardstick",
-            !yardstick          ? ""
-            : yardstick->inputs ? "the yardstick at each precision"
-                                : yardstick->rung);
-    if (yardstick && !gr_case_is_on(yardstick, self->workload, self->target))
-        fprintf(out, " (%s on %s)", yardstick->target.stage->chapter,
-                yardstick->target.device.name);
+            baseline ? "and the share of " : "with no baseline",
+            !baseline          ? ""
+            : baseline->inputs ? "the baseline at each precision"
+                               : baseline->rung);
+    if (baseline && !gr_case_is_on(baseline, self->workload, self->target))
+        fprintf(out, " (%s on %s)", baseline->target.stage->chapter, baseline->target.device.name);
     fprintf(out, "\n%-20s", "rung");
     for (int i = columns - 1; i >= 0; i--)
         fprintf(out, " %9" PRId64 " %6s", sizes[i], "");
@@ -127,7 +126,8 @@ static const gr_result *duel_result(const ladder *self, duel_row row, int64_t si
     const gr_result *best = NULL;
     for (const gr_case *item = NULL; (item = next_case(self, item));) {
         const gr_result *result = gr_suite_result(self->suite, item);
-        if (item->size == size && !item->yardstick && (row != LOWEST_RUNG || item->variant == 0) &&
+        if (item->size == size && !item->is_baseline &&
+            (row != LOWEST_RUNG || item->variant == 0) &&
             (!best || result->seconds < best->seconds))
             best = result;
     }

@@ -46,11 +46,11 @@ bool gr_has_device_clock(const gr_case *item) {
     return item->rung && gr_target_is_real_gpu(&item->target);
 }
 
-// The smallest of the device's yardsticks that is not over in a moment: cuBLAS, or else a copy.
+// The smallest of the device's baselines that is not over in a moment: cuBLAS, or else a copy.
 static const gr_case *find_reference(const gr_suite *suite, const char *device) {
     for (const gr_case *item = suite->cases.items; item < suite->cases.items + suite->cases.count;
          item++)
-        if (item->yardstick && strcmp(item->target.device.name, device) == 0 &&
+        if (item->is_baseline && strcmp(item->target.device.name, device) == 0 &&
             item->flops + item->bytes >= LEAST_REFERENCE_WORK)
             return item;
     return NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 #include <stdio.h>
 

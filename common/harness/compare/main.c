@@ -3,83 +3,56 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/options.h"
+#include "data/idx_names.h"
 #include "harness/check.h"
 #include "harness/stages.h"
 
-#include <getopt.h>
+#include <stddef.h>
 #include <stdlib.h>
 
 enum { DATA_EPOCHS = 5, DIGITS_EPOCHS = 40, MOST_EPOCHS = 1000000, WRONG_USAGE = 2 };
 
-static const char USAGE[] =
-    "Usage: gradus-compare [--data PATH] [--json FILE] [--epochs N] [--strict]\n"
-    "\n"
-    "Gives every stage the same three training steps, checks them against f64 and times them.\n"
-    "Then trains the last stage that is not emulated, and prints its test accuracy.\n"
-    "\n"
-    "  --data PATH   a folder with the four IDX files of MNIST or its like, plain or gzipped\n"
-    "                (default: the embedded 8 x 8 digits)\n"
-    "  --json FILE   also write the results there\n"
-    "  --epochs N    of the final training (default: 5, or 40 on the digits; 0 skips it)\n"
-    "  --strict      fail if a chapter or a device is skipped\n"
-    "  --help        print this\n"
-    "\n"
-    "Exit status: 0 if all stages agree, 1 for a failure, 2 for wrong usage.\n";
-
 typedef struct options {
     const char *data, *json;
-    int epochs;
-    bool strict, help;
+    int64_t epochs;
+    bool overwrite, strict, help;
 } options;
 
-static bool parse_epochs(const char *text, int *epochs, gr_error *error) {
-    char *end = NULL;
-    long value = strtol(text, &end, 10);
-    if (end == text || *end || value < 0 || value > MOST_EPOCHS)
-        return gr_fail(error, GR_INVALID, "--epochs takes a whole number from 0 to %d, not '%s'",
-                       MOST_EPOCHS, text);
-    *epochs = (int)value;
-    return true;
+#define AS(kind, field) GR_OPTION_##kind, offsetof(options, field)
+
+static const gr_option table[] = {
+    {"data", "PATH", AS(TEXT, data),
+     "a folder with the four IDX files of MNIST or its like, plain or gzipped\n"
+     "                (default: the embedded 8 x 8 digits)"},
+    {"json", "FILE", AS(TEXT, json), "also write the results there"},
+    {"overwrite", "", AS(FLAG, overwrite),
+     "even in place of a file that holds something other than such results"},
+    {"epochs", "N", AS(FROM_0, epochs),
+     "of the final training (default: 5, or 40 on the digits; 0 skips it)"},
+    {"strict", "", AS(FLAG, strict), "fail if a chapter or a device is skipped"},
+    {"help", "", AS(FLAG, help), "print this"},
+    {0},
+};
+
+static bool print_usage(void) {
+    puts(
+        "Usage: gradus-compare [--data PATH] [--json FILE] [--overwrite] [--epochs N] [--strict]\n"
+        "\n"
+        "Gives every stage the same three training steps, checks them against f64 and times them.\n"
+        "Then trains the last stage that is not emulated, and prints its test accuracy.\n");
+    gr_print_options(table, 16, stdout);
+    return puts("\nExit status: 0 if all stages agree, 1 for a failure, 2 for wrong usage.") >= 0;
 }
 
-static bool parse_path(const char *option, const char *text, const char **path, gr_error *error) {
-    *path = text;
-    return *text || gr_fail(error, GR_INVALID, "%s needs a path", option);
-}
-
-static bool parse_options(int argc, char **argv, options *chosen, gr_error *error) {
-    static const struct option KNOWN[] = {
-        {"data", required_argument, NULL, 'd'},   {"json", required_argument, NULL, 'j'},
-        {"epochs", required_argument, NULL, 'e'}, {"strict", no_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},         {0},
-    };
+static bool parse_options(char **words, options *chosen, gr_error *error) {
     *chosen = (options){.epochs = -1};
-    bool ok = true;
-    while (ok) {
-        const char *word = argv[optind];
-        int option = getopt_long(argc, argv, "+:h", KNOWN, NULL);
-        if (option == -1)
-            break;
-        if (option == 'd')
-            ok = parse_path("--data", optarg, &chosen->data, error);
-        else if (option == 'j')
-            ok = parse_path("--json", optarg, &chosen->json, error);
-        else if (option == 'e')
-            ok = parse_epochs(optarg, &chosen->epochs, error);
-        else if (option == 's')
-            chosen->strict = true;
-        else if (option == 'h')
-            chosen->help = true;
-        else if (option == ':')
-            ok = gr_fail(error, GR_INVALID, "%s needs a value", word);
-        else
-            ok = gr_fail(error, GR_INVALID, "unknown option '%s'", word);
-    }
-    if (ok && optind < argc)
-        ok = gr_fail(error, GR_INVALID, "unexpected argument '%s'", argv[optind]);
+    if (!gr_parse_options(table, words, chosen, NULL, error))
+        return false;
     if (chosen->epochs < 0)
         chosen->epochs = chosen->data ? DATA_EPOCHS : DIGITS_EPOCHS;
-    return ok;
+    return chosen->epochs <= MOST_EPOCHS ||
+           gr_fail(error, GR_INVALID, "--epochs takes up to %d", MOST_EPOCHS);
 }
 
 typedef struct results {
@@ -149,8 +122,12 @@ static bool train_last(results *self, const gr_task *task, int epochs, gr_error 
 
 // Finds an unwritable path before the long work. The temporary file is made again at the end, so
 // that Ctrl-C leaves none behind; a pipe has none, and cannot be opened twice.
-static bool try_json(gr_output *json, const char *path, gr_error *error) {
-    if (!gr_output_open(json, path, error))
+static bool try_json(gr_output *json, const options *chosen, gr_error *error) {
+    static const char earlier[] = "{\n  \"data\": *\n  \"stages\": *";
+    if (chosen->data && gr_is_idx_file_of(chosen->data, chosen->json))
+        return gr_fail(error, GR_INVALID, "--json would overwrite --data; name another file");
+    if (!(chosen->overwrite || gr_output_spares_others(chosen->json, earlier, error)) ||
+        !gr_output_open(json, chosen->json, error))
         return false;
     if (json->temporary[0])
         gr_output_abandon(json);
@@ -179,12 +156,12 @@ static bool compare(const options *chosen) {
     gr_task task = {0};
     results self = {.source = chosen->data ? chosen->data : "UCI optical digits"};
 
-    bool measured = (!chosen->json || try_json(&json, chosen->json, &error)) &&
+    bool measured = (!chosen->json || try_json(&json, chosen, &error)) &&
                     (chosen->data ? gr_dataset_read_idx(&data, chosen->data, &error)
                                   : gr_dataset_digits(&data, &error)) &&
                     gr_task_init(&task, &data, &error) && measure_stages(&self, &task, &error);
     bool ok = (measured && judge(&self, chosen->strict, &error) &&
-               train_last(&self, &task, chosen->epochs, &error)) ||
+               train_last(&self, &task, (int)chosen->epochs, &error)) ||
               complain(&error);
 
     // A stage that failed is a result too.
@@ -203,12 +180,12 @@ static bool compare(const options *chosen) {
 int main(int argc, char **argv) {
     gr_error error = {0};
     options chosen;
-    if (!parse_options(argc, argv, &chosen, &error)) {
+    if (!parse_options(argv + (argc > 0), &chosen, &error)) {
         complain(&error);
         fputs("Try 'gradus-compare --help'.\n", stderr);
         return WRONG_USAGE;
     }
-    bool ok = chosen.help ? fputs(USAGE, stdout) >= 0 : compare(&chosen);
+    bool ok = chosen.help ? print_usage() : compare(&chosen);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         gr_fail(&error, GR_IO, "cannot write to standard output");
         ok = complain(&error);

@@ -118,7 +118,7 @@ static gr_finding compare(const gr_gate *gate, const gr_record *then) {
 
 // As Google Benchmark reads a filter: on the whole name, and a leading minus turns it round.
 static bool is_selected(const gr_record *record, gr_selection selection, const regex_t *filter) {
-    return !record->yardstick && gr_device_is_listed(selection.devices, record->device) &&
+    return !record->is_baseline && gr_device_is_listed(selection.devices, record->device) &&
            (!selection.has_chapter || selection.has_chapter(record->chapter)) &&
            (!filter ||
             (regexec(filter, record->whole_name, 0, NULL, 0) == 0) != (*selection.filter == '-'));

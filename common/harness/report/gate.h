@@ -25,8 +25,7 @@ typedef struct gr_finding {
 typedef struct gr_gate {
     const gr_results *baseline, *results;
     double time_threshold, count_threshold;
-    gr_finding
-        *findings; // for each benchmark of the baseline that was asked for, but the yardsticks
+    gr_finding *findings; // for each saved benchmark that was asked for, but no ladder's baseline
     size_t count;
 } gr_gate;
 

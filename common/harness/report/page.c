@@ -132,7 +132,8 @@ typedef struct climb {
 } climb;
 
 static bool climbs(const climb *c, const gr_record *record) {
-    return strcmp(record->workload, c->workload) == 0 && !record->yardstick && !record->emulated &&
+    return strcmp(record->workload, c->workload) == 0 && !record->is_baseline &&
+           !record->emulated &&
            (c->rest ? strcmp(record->rest, c->rest) == 0 : record->size == c->size);
 }
 
@@ -207,7 +208,7 @@ static void write_rate(FILE *out, const gr_results *results, const gr_record *ru
 }
 
 static void write_rates(FILE *out, const gr_results *results, const gr_record *ladder) {
-    fprintf(out, "<tr><th>%s, and the share of the yardstick",
+    fprintf(out, "<tr><th>%s, and the share of the baseline",
             ladder->bytes > 0 ? "GB/s" : "GFLOP/s");
     for (int64_t size = 0; (size = size_above(results, ladder, size));)
         fprintf(out, "<th>%lld", (long long)size);
@@ -215,7 +216,7 @@ static void write_rates(FILE *out, const gr_results *results, const gr_record *l
         if (!same_ladder(rung, ladder) || !is_first(results, rung, same_rung))
             continue;
         gr_write_html(out, "\n<tr><td>% <small>%</small>", rung->rung,
-                      rung->yardstick ? "yardstick" : "");
+                      rung->is_baseline ? "baseline" : "");
         for (int64_t size = 0; (size = size_above(results, ladder, size));)
             write_rate(out, results, rung, size);
     }
@@ -264,7 +265,7 @@ static const char *next_chapter(const gr_results *results, const char *last) {
 }
 
 static void write_errors(FILE *out, const gr_results *results, int count) {
-    static const char *const workloads[] = {"gradient", "gemm",  "reduce",
+    static const char *const workloads[] = {"gradient", "gemm",  "reduce",     "attention",
                                             "mlp",      "chain", "transformer"};
     enum { WORKLOADS = sizeof workloads / sizeof *workloads };
     fputs("<h2>Errors</h2>\n<p>The largest in each stage, against "
@@ -284,7 +285,7 @@ static void write_errors(FILE *out, const gr_results *results, int count) {
                     double largest = -1;
                     GR_EACH_RECORD (record, r)
                         if (same_place(record, place) &&
-                            strcmp(record->workload, workloads[i]) == 0 && !record->yardstick)
+                            strcmp(record->workload, workloads[i]) == 0 && !record->is_baseline)
                             largest = fmax(largest, record->max_error);
                     fputs("<td>", out);
                     if (largest >= 0)

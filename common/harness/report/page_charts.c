@@ -20,7 +20,7 @@ static const gr_record *best_above(const gr_results *results, const char *worklo
                                    const char *device, int64_t size) {
     const gr_record *best = NULL;
     GR_EACH_RECORD (record, results)
-        if (is_timed(record, workload, device) && !record->yardstick && record->size > size &&
+        if (is_timed(record, workload, device) && !record->is_baseline && record->size > size &&
             (!best || record->size < best->size ||
              (record->size == best->size && record->seconds < best->seconds)))
             best = record;
@@ -172,7 +172,7 @@ static void write_roofline(FILE *out, const gr_results *results, const char *dev
     gr_add_point(&roof, fmax(1000, ridge), flops / 1e9);
     gr_add_line(&chart, &roof);
     GR_EACH_RECORD (record, results)
-        if (is_timed(record, "gemm", device) && !record->yardstick)
+        if (is_timed(record, "gemm", device) && !record->is_baseline)
             add_rung(&chart, results, record);
     EACH_BEST (record, results, "reduce", device) {
         sum.count = 0;

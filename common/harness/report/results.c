@@ -66,7 +66,7 @@ static void take_name(gr_record *record, const char *full) {
 
 static gr_record *record_for(gr_results *results, const json_t *entry) {
     gr_record fresh = {.emulated = strcmp(text_at(entry, "label"), "emulated") == 0,
-                       .yardstick = strcmp(text_at(entry, "label"), "yardstick") == 0};
+                       .is_baseline = strcmp(text_at(entry, "label"), "yardstick") == 0};
     take_name(&fresh, text_at(entry, "name"));
     const gr_record *known = gr_find_record(results, fresh.name);
     if (known)

@@ -17,7 +17,7 @@ typedef struct gr_record {
     char workload[32], chapter[32], device[32];
     char rest[96], rung[96]; // a ladder's `rest` is rung/size
     int64_t size;
-    bool emulated, yardstick;
+    bool emulated, is_baseline;
     gr_sample *samples;
     size_t count, capacity;
     double seconds, flops, bytes; // of the fastest sample; the last two are rates

@@ -40,7 +40,7 @@ run(2 ARGS --device)
 run(0 ARGS --help)
 expect("${out}" "^Usage: ")
 
-# ---- GPUs. The toy's clock gives a rung 4 ms and a yardstick 1 ms.
+# ---- GPUs. The toy's clock gives a rung 4 ms and a baseline 1 ms.
 set(gpu TOY_GPU=1)
 run(0 ${gpu} ARGS --list-devices)
 expect("${out}" "^cpu\tno\t-\t-\ncard:0\tno\tToy 9000\t1.2\nsim:0\tyes\t-\t-\n$")
@@ -59,13 +59,13 @@ expect("${out}" "03-toy +cpu +the naive loop +[0-9.]+ +- +-\n")
 expect("${out}" "card:0 +best rung +4.000 +- +-\n[^\n]*with transfers +[1-9]")
 expect_no("${out}" "not yet measured|with transfers +4.000")
 
-# A ladder with no yardstick borrows one that was timed on the same model of card.
+# A ladder with no baseline borrows one that was timed on the same model of card.
 run(0 ${gpu} "TOY_TWIN=Toy 9000" ARGS "--benchmark_filter=gemm.*(card|twin).*/32/")
 expect("${out}" "twin:0: GFLOP/s, and the share of peer .04-gpu on card:0.\n[^\n]*\nloop[^\n]* 25.0%")
 run(0 ${gpu} "TOY_TWIN=Toy 9000" ARGS "--benchmark_filter=gemm.*loop/32/")
-expect("${out}" "twin:0: GFLOP/s, with no yardstick\n[^\n]*\nloop[^\n%]*\n")
+expect("${out}" "twin:0: GFLOP/s, with no baseline\n[^\n]*\nloop[^\n%]*\n")
 run(0 ${gpu} "TOY_TWIN=Toy 8000" ARGS "--benchmark_filter=gemm.*(card|twin).*/32/")
-expect("${out}" "twin:0: GFLOP/s, with no yardstick\n[^\n]*\nloop[^\n%]*\n")
+expect("${out}" "twin:0: GFLOP/s, with no baseline\n[^\n]*\nloop[^\n%]*\n")
 
 run(0 ${gpu} ARGS --rounds 1 --benchmark_filter=gemm.*card.*/32/ --benchmark_format=json)
 set(json "${out}")

@@ -60,6 +60,16 @@ expect("${out}${err}" "^gradus-compare: no-such-folder: No such file")
 file(READ result.json json)
 expect_json(LENGTH 5 stages)
 
+# Only an earlier result is replaced unasked.
+file(WRITE notes.json "{\"mine\": 1}")
+run(1 ARGS --json notes.json)
+expect("${out}${err}" "^gradus-compare: notes.json exists, .*--overwrite")
+file(READ notes.json json)
+expect_json(GET 1 mine)
+run(0 ARGS --epochs 0 --json notes.json --overwrite)
+file(READ notes.json json)
+expect_json(LENGTH 5 stages)
+
 run(0 ARGS --help)
 expect("${out}" "^Usage: ")
 foreach(words "--epochs;-1" "--epochs;2x" "--epochs;99999999999" --epochs --data= --fast stray)

@@ -27,8 +27,7 @@ static void expect_failure(const gr_workload *workload, const char *fault, const
     assert_contains(error.message, message);
 }
 
-static void a_right_stage_passes_every_workload(void **state) {
-    (void)state;
+TEST_WITH(a_right_stage_passes_every_workload, reset, NULL) {
     for (const gr_workload *const *workload = gr_workloads; *workload; workload++) {
         gr_error error = {0};
         if ((*workload)->offered(&toy_stage) && !(*workload)->test(&TOY, &error))
@@ -36,8 +35,7 @@ static void a_right_stage_passes_every_workload(void **state) {
     }
 }
 
-static void the_reference_gives_micrograds_values(void **state) {
-    (void)state;
+TEST_WITH(the_reference_gives_micrograds_values, reset, NULL) {
     double result[3];
     gr_gradient_reference(-4, 2, result);
     assert_close(result[0], 24.70408163265306, 1e-15);
@@ -45,16 +43,14 @@ static void the_reference_gives_micrograds_values(void **state) {
     assert_close(result[2], 645.5772594752186, 1e-15);
 }
 
-static void wrong_gradients_fail(void **state) {
-    (void)state;
+TEST_WITH(wrong_gradients_fail, reset, NULL) {
     expect_failure(&gr_gradient_workload, "no result", "g at a = -4, b = 2: NaN or never written");
     expect_failure(&gr_gradient_workload, "accumulates", "dg/da");
     expect_failure(&gr_gradient_workload, "slightly off", "dg/db");
     expect_failure(&gr_gradient_workload, "four results", "wrote past the end");
 }
 
-static void wrong_kernels_fail(void **state) {
-    (void)state;
+TEST_WITH(wrong_kernels_fail, reset, NULL) {
     static const char *const FAULTS[][2] = {
         {"writes nothing", "NaN or never written"},
         {"writes NaN", "NaN or never written"},
@@ -76,8 +72,7 @@ static void wrong_kernels_fail(void **state) {
         expect_failure(&gr_gemm_workload, FAULTS[i][0], FAULTS[i][1]);
 }
 
-static void a_large_product_is_checked_in_every_element(void **state) {
-    (void)state;
+TEST_WITH(a_large_product_is_checked_in_every_element, reset, NULL) {
     gr_gemm_shape shape = {.m = 300, .n = 270, .k = 260, .alpha = -1.5F, .beta = 0.5F};
     gr_error error = {0};
     double max_error = 0;
@@ -98,8 +93,7 @@ static void a_large_product_is_checked_in_every_element(void **state) {
     }
 }
 
-static void half_precision_fails_even_in_a_long_sum(void **state) {
-    (void)state;
+TEST_WITH(half_precision_fails_even_in_a_long_sum, reset, NULL) {
     gr_gemm_shape shape = {.m = 64, .n = 64, .k = 2048, .alpha = 1};
     gr_error error = {0};
     double max_error = 0;
@@ -107,8 +101,7 @@ static void half_precision_fails_even_in_a_long_sum(void **state) {
     assert_null(gr_checked_gemm(&TOY, 0, &shape, &max_error, &error));
 }
 
-static void wrong_trainers_fail(void **state) {
-    (void)state;
+TEST_WITH(wrong_trainers_fail, reset, NULL) {
     static const char *const FAULTS[][2] = {
         {"no loss", "SGD step 1: loss: NaN or never written"},
         {"loss off", "SGD step 1: loss"},
@@ -149,22 +142,19 @@ static float train_near_a_kink(float bias, float threshold) {
     return losses[1];
 }
 
-static void a_relu_within_rounding_of_zero_may_go_either_way(void **state) {
-    (void)state;
+TEST_WITH(a_relu_within_rounding_of_zero_may_go_either_way, reset, NULL) {
     float on = train_near_a_kink(0, -1e-7F);
     float off = train_near_a_kink(0, 1e-7F);
     assert_true(off - on > 0.1F); // both pass, though they have parted ways
 }
 
-static void a_relu_further_from_zero_may_not(void **state) {
-    (void)state;
+TEST_WITH(a_relu_further_from_zero_may_not, reset, NULL) {
     assert_false(isnan(train_near_a_kink(1e-5F, 0)));
     assert_true(isnan(train_near_a_kink(1e-5F, 1e-4F)));
     assert_true(isnan(train_near_a_kink(-1e-5F, -1e-4F)));
 }
 
-static void initial_parameters_fill_pytorchs_range(void **state) {
-    (void)state;
+TEST_WITH(initial_parameters_fill_pytorchs_range, reset, NULL) {
     gr_mlp_problem problem = {.layers = 2, .widths = {100, 25, 40}};
     gr_random random = {1};
     gr_error error = {0};
@@ -175,20 +165,4 @@ static void initial_parameters_fill_pytorchs_range(void **state) {
     assert_close(largest[0], 0.1, 0.002);
     assert_close(largest[1], 0.2, 0.002);
     gr_free(parameters);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_right_stage_passes_every_workload, reset),
-        cmocka_unit_test_setup(the_reference_gives_micrograds_values, reset),
-        cmocka_unit_test_setup(wrong_gradients_fail, reset),
-        cmocka_unit_test_setup(wrong_kernels_fail, reset),
-        cmocka_unit_test_setup(a_large_product_is_checked_in_every_element, reset),
-        cmocka_unit_test_setup(half_precision_fails_even_in_a_long_sum, reset),
-        cmocka_unit_test_setup(wrong_trainers_fail, reset),
-        cmocka_unit_test_setup(a_relu_within_rounding_of_zero_may_go_either_way, reset),
-        cmocka_unit_test_setup(a_relu_further_from_zero_may_not, reset),
-        cmocka_unit_test_setup(initial_parameters_fill_pytorchs_range, reset),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

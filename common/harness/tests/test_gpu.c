@@ -13,16 +13,14 @@ typedef struct planted {
     const char *fault, *message;
 } planted;
 
-static void a_right_gpu_passes(void **state) {
-    (void)state;
+TEST(a_right_gpu_passes) {
     gr_error error = {0};
     toy_fault = "";
     if (!gr_gemm_workload.test(&TOY, &error) || !gr_reduce_workload.test(&TOY, &error))
         fail_msg("%s", error.message);
 }
 
-static void each_fault_is_named(void **state) {
-    (void)state;
+TEST(each_fault_is_named) {
     static const planted FAULTS[] = {
         {&gr_gemm_workload, "one too many", "wrote past the end of C on the device"},
         {&gr_gemm_workload, "one too early", "wrote before the start of C on the device"},
@@ -47,12 +45,4 @@ static void each_fault_is_named(void **state) {
             fail_msg("'%s' passed", p->fault);
         assert_contains(error.message, p->message);
     }
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_right_gpu_passes),
-        cmocka_unit_test(each_fault_is_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,8 +8,7 @@
 
 #define BAD GR_REPLACEMENT_CHARACTER
 
-static void strings_are_escaped(void **state) {
-    (void)state;
+TEST(strings_are_escaped) {
     static const char *const CASES[][2] = {
         {NULL, "null"},
         {"", "\"\""},
@@ -30,8 +29,7 @@ static void strings_are_escaped(void **state) {
     }
 }
 
-static void only_finite_numbers_are_numbers(void **state) {
-    (void)state;
+TEST(only_finite_numbers_are_numbers) {
     const double values[] = {0.5, -2e-7, 0.1F, NAN, -INFINITY};
     char text[64] = {0};
     FILE *out = fmemopen(text, sizeof text, "w");
@@ -41,12 +39,4 @@ static void only_finite_numbers_are_numbers(void **state) {
     }
     fclose(out);
     assert_string_equal(text, "0.5 -2e-07 0.100000001 null null ");
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(strings_are_escaped),
-        cmocka_unit_test(only_finite_numbers_are_numbers),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,22 +34,19 @@ static int alarms(double slowdown, uint64_t shared_then, uint64_t shared_now, do
     return count;
 }
 
-static void noise_and_a_slower_clock_raise_no_alarm(void **state) {
-    (void)state;
+TEST(noise_and_a_slower_clock_raise_no_alarm) {
     assert_int_equal(alarms(1, 30, 30, 1), 0);
     assert_int_equal(alarms(1, 20, 60, 1), 0);
     assert_int_equal(alarms(1, 0, 0, 1.3), 0);
 }
 
-static void a_fifth_more_is_caught_through_the_noise(void **state) {
-    (void)state;
+TEST(a_fifth_more_is_caught_through_the_noise) {
     assert_int_equal(alarms(1.2, 30, 30, 1), TRIALS);
     assert_int_equal(alarms(1.2, 60, 20, 1), TRIALS);
     assert_int_equal(alarms(1.2, 0, 0, 0.8), TRIALS);
 }
 
-static void a_few_scattered_samples_prove_nothing(void **state) {
-    (void)state;
+TEST(a_few_scattered_samples_prove_nothing) {
     gr_sample old[] = {{1, 0, 0}, {2, 0, 0}, {3, 0, 0}, {4, 0, 0}};
     gr_sample new[] = {{1.5, 0, 0}, {3, 0, 0}, {4.5, 0, 0}, {6, 0, 0}};
     gr_record then = {.samples = old, .count = 4}, now = {.samples = new, .count = 4};
@@ -61,8 +58,7 @@ static void a_few_scattered_samples_prove_nothing(void **state) {
 }
 
 // Three old samples share the new ones' reference, and happen to be the quickest of the ten.
-static void three_lucky_samples_are_no_baseline(void **state) {
-    (void)state;
+TEST(three_lucky_samples_are_no_baseline) {
     gr_sample old[10], new[20];
     for (int i = 0; i < 10; i++)
         old[i] = i < 3 ? (gr_sample){0.77, 1, 0} : (gr_sample){1.1, 1.1, 0};
@@ -74,8 +70,7 @@ static void three_lucky_samples_are_no_baseline(void **state) {
 
 // A long benchmark has few samples, and each meets moods that the reference misses. Among a hundred
 // benchmarks, one comes out like this by chance.
-static void one_chance_in_a_hundred_is_no_alarm(void **state) {
-    (void)state;
+TEST(one_chance_in_a_hundred_is_no_alarm) {
     gr_sample old[10], new[20];
     for (int i = 0; i < 10; i++)
         old[i] = (gr_sample){1 + 0.05 * i, 1, 0};
@@ -83,15 +78,4 @@ static void one_chance_in_a_hundred_is_no_alarm(void **state) {
         new[i] = (gr_sample){1.25 * old[i % 10].seconds, 1, 0};
     gr_record then = {.samples = old, .count = 10}, now = {.samples = new, .count = 20};
     assert_false(gr_compare_samples(&then, &now, 0.1).slower);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(noise_and_a_slower_clock_raise_no_alarm),
-        cmocka_unit_test(a_fifth_more_is_caught_through_the_noise),
-        cmocka_unit_test(a_few_scattered_samples_prove_nothing),
-        cmocka_unit_test(three_lucky_samples_are_no_baseline),
-        cmocka_unit_test(one_chance_in_a_hundred_is_no_alarm),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

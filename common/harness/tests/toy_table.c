@@ -1,6 +1,6 @@
 // A course of toy stages for gradus-compare and gradus-bench. TOY_FAULT names the fault to commit.
 // TOY_LACKS=mlp or TOY_LACKS=adamw takes that from every stage. With TOY_GPU set, the last stage
-// is the pretend GPU. TOY_TWIN gives the one before it that GPU's ladder without its yardstick, on
+// is the pretend GPU. TOY_TWIN gives the one before it that GPU's ladder without its baseline, on
 // a card of the model that it names.
 #include "harness/stages.h"
 #include "toy_stage.h"
@@ -34,7 +34,7 @@ static int twin_devices(gr_stage_device *devices) {
 }
 
 static bool describe_twin_rung(const char *device, int index, gr_rung_info *info) {
-    return toy_gpu_stage.rung(device, index, info) && !info->yardstick;
+    return toy_gpu_stage.rung(device, index, info) && !info->is_baseline;
 }
 
 static bool lacks(const char *what) {

@@ -7,9 +7,7 @@
 #include "harness/check.h"
 #include "harness/workloads/gemm_reference.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -67,19 +65,6 @@ static void destroy(gr_job *job) {
     gr_free(self);
 }
 
-// Cuts numbers below 1 down to what the format holds. Then only the sums are rounded, and the
-// tolerance of f32 serves for every rung.
-static void shorten(float *values, int64_t count, const gr_number_format *format) {
-    double least = ldexp(format->finest, format->bits);
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t bits;
-        float value = fabsf(values[i]) < least ? 0 : values[i];
-        memcpy(&bits, &value, sizeof bits);
-        bits &= UINT32_MAX << (FLT_MANT_DIG - format->bits);
-        memcpy(&values[i], &bits, sizeof bits);
-    }
-}
-
 // A matrix that a factor of 0 leaves unread stays poisoned.
 static float *make_matrix(matrix *self, int64_t count, float factor, const gr_number_format *format,
                           bool skewed, gr_random *random, gr_error *error) {
@@ -90,7 +75,7 @@ static float *make_matrix(matrix *self, int64_t count, float factor, const gr_nu
     if (factor != 0)
         gr_random_fill(random, values, (size_t)count, -1, 1);
     if (factor != 0 && format)
-        shorten(values, count, format);
+        gr_shorten(values, count, format);
     memcpy(self->before, values, self->array.bytes);
     return values;
 }
@@ -201,7 +186,7 @@ int gr_top_gemm_rung(const gr_target *target) {
     int top = 0;
     gr_rung_info info = {0};
     for (int rung = 0; target->stage->rung(target->device.name, rung, &info); rung++)
-        if (!info.yardstick)
+        if (!info.is_baseline)
             top = rung;
     return top;
 }
@@ -214,7 +199,7 @@ gr_case gr_gemm_case(const gr_target *target, int rung, int64_t size) {
                     .variant = rung,
                     .size = size,
                     .rung = info.name,
-                    .yardstick = info.yardstick,
+                    .is_baseline = info.is_baseline,
                     .inputs = info.inputs,
                     .flops = 2 * (double)(size * size * size)};
     snprintf(item.name, sizeof item.name, "/%s/%" PRId64, info.name, size);

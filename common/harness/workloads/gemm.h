@@ -1,7 +1,7 @@
 // The `gemm` workload: C = alpha·A·B + beta·C, once per rung of a ladder.
 #pragma once
 
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 extern const gr_workload gr_gemm_workload;
 
@@ -19,7 +19,7 @@ gr_job *gr_checked_gemm(const gr_target *target, int rung, const gr_gemm_shape *
 // Runs such a job again, whose beta must be 0, and checks it. That is quick if C is as it was.
 bool gr_recheck_gemm(gr_job *job, gr_error *error);
 
-// The highest rung that is not a yardstick.
+// The highest rung that is not a baseline.
 int gr_top_gemm_rung(const gr_target *target);
 
 // The benchmark of one rung at m = n = k = `size`, for gr_cases_add.

@@ -1,7 +1,7 @@
 // The `gradient` workload: the value and gradient of the expression in stage.h.
 #pragma once
 
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 extern const gr_workload gr_gradient_workload;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 extern const gr_workload gr_mlp_workload;
 

@@ -39,7 +39,7 @@ void gr_mlp_reference_free(gr_mlp_reference *self) {
     gr_free(self->gradients);
 }
 
-// A factor of a matrix product.
+// A factor of a matrix product, or anything else that is stored as one is.
 static gr_estimate as_input(const gr_mlp_reference *self, gr_estimate x) {
     double size = fabs(x.value) + x.rounding + x.kinks;
     if (self->inputs && size > 0)
@@ -74,7 +74,8 @@ static void forward_layer(gr_mlp_reference *self, int layer) {
                 (weight_error(self, weight, tolerance) + shortening) * fabs(x[i].value) +
                 fabs(weight) * as_input(self, x[i]).rounding;
         }
-        self->sums[layer + 1][o] = sum;
+        // A hidden value is rounded once, which the next layer allows for. So are the logits.
+        self->sums[layer + 1][o] = layer == self->problem.layers - 1 ? as_input(self, sum) : sum;
         bool surely_off = sum.value <= -sum.rounding;
         self->values[layer + 1][o] =
             (gr_estimate){fmax(sum.value, 0), surely_off ? 0 : sum.rounding, 0};
@@ -134,7 +135,8 @@ static void add_gradients(gr_mlp_reference *self, int layer, int64_t rows) {
         for (int64_t i = 0; i < in; i++)
             add_product(&gradients[o * in + i], as_input(self, delta),
                         as_input(self, self->values[layer][i]), tolerance);
-        add_product(&gradients[out * in + o], delta, (gr_estimate){1, 0, 0}, tolerance);
+        add_product(&gradients[out * in + o], as_input(self, delta), (gr_estimate){1, 0, 0},
+                    tolerance);
     }
 }
 

@@ -71,8 +71,8 @@ static gr_job *checked_reduce(const gr_target *target, int rung, const trial *t,
     gr_rung_info info = {0};
     target->stage->reduce_rung(target->device.name, rung, &info);
     float *values = gr_fenced_alloc(&self->values, t->skew + t->count, sizeof(float), false, error);
-    float *output =
-        gr_fenced_alloc(&self->output, info.yardstick ? t->count : 1, sizeof(float), false, error);
+    float *output = gr_fenced_alloc(&self->output, info.is_baseline ? t->count : 1, sizeof(float),
+                                    false, error);
     double sum = 0, tolerance = 0;
     if (values && output) {
         values += t->skew;
@@ -86,9 +86,9 @@ static gr_job *checked_reduce(const gr_target *target, int rung, const trial *t,
         gr_fenced_poison(&self->output);
         ok = gr_job_finish(self->inner, error) &&
              gr_fenced_check(&self->output, "the output", error) &&
-             (info.yardstick ? memcmp(output, values, self->output.bytes) == 0 ||
-                                   gr_fail(error, GR_INVALID, "the copy differs")
-                             : gr_check_value(*output, sum, tolerance, max_error, error));
+             (info.is_baseline ? memcmp(output, values, self->output.bytes) == 0 ||
+                                     gr_fail(error, GR_INVALID, "the copy differs")
+                               : gr_check_value(*output, sum, tolerance, max_error, error));
     }
     if (ok) {
         self->job = (gr_job){.run = run, .destroy = destroy, .meter = self->inner->meter};
@@ -141,8 +141,8 @@ static bool list(const gr_target *target, gr_cases *cases, gr_error *error) {
                             .variant = rung,
                             .size = count,
                             .rung = info.name,
-                            .yardstick = info.yardstick,
-                            .bytes = (double)count * sizeof(float) * (info.yardstick ? 2 : 1)};
+                            .is_baseline = info.is_baseline,
+                            .bytes = (double)count * sizeof(float) * (info.is_baseline ? 2 : 1)};
             snprintf(item.name, sizeof item.name, "/%s/%" PRId64, info.name, count);
             if (affordable(target, count) && !gr_cases_add(cases, item, error))
                 return false;

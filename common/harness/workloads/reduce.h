@@ -1,7 +1,7 @@
 // The `reduce` workload: the sum of an array, once per rung of a ladder.
 #pragma once
 
-#include "harness/workload.h"
+#include "harness/workloads/workload.h"
 
 extern const gr_workload gr_reduce_workload;
 

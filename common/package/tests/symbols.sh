@@ -4,15 +4,24 @@
 set -euo pipefail
 export LC_ALL=C
 
-nm=$1 list=$(dirname "$0")/../symbols.txt
+nm=$1 list=$(dirname "$0")/../symbols.txt changelog=$(dirname "$0")/../../docs/changelog.md
 
 # A sanitizer adds names of its own.
 names() {
     "$nm" --defined-only "$@" | awk 'NF == 3 && $3 !~ /^(__|\.)/ { print $3 }' | sort
 }
 
-if ! diff <(grep -v '^#' "$list") <(names --dynamic "$2"); then
-    echo "A name after < is gone, which breaks programs. One after > is new: add it to $list."
+listed=$(grep -v '^#' "$list") exported=$(names --dynamic "$2")
+upgrading=$(sed -n '/^## Upgrading/,/^## /p' "$changelog")
+
+for name in $(comm -23 <(echo "$listed") <(echo "$exported")); do
+    if ! grep -q "^|[^|]*\`$name\` is removed[^|]*| *[^ |]" <<<"$upgrading"; then
+        echo "$name is gone, which breaks programs, and $changelog has no upgrade step for it."
+        exit 1
+    fi
+done
+if comm -13 <(echo "$listed") <(echo "$exported") | grep .; then
+    echo "Those names are new: add them to $list."
     exit 1
 fi
 if names --extern-only "$3" | grep -v '^gr_'; then

@@ -20,7 +20,16 @@ vulkaninfo)
     done
     exit
     ;;
-nvcc) echo "Cuda compilation tools, release ${MOCK_NVCC:-13.0}, V0" && exit ;;
+nvcc)
+    [[ $1 != --version ]] || { echo "Cuda compilation tools, release ${MOCK_NVCC:-13.0}, V0" && exit; }
+    [[ -z ${MOCK_NEW_GXX:-} || -x ${0%/*}/g++ ]] || { echo "error: unsupported GNU version" && exit 1; }
+    exit
+    ;;
+cc | c++ | glslc | mpicc)
+    [[ $* == *trial* ]] || exit 1 # it finds no header and no library
+    [[ $name != "${MOCK_BROKEN:-}" ]] || { printf 'In trial:\nerror: %s is broken\n' "$name" && exit 1; }
+    exit
+    ;;
 dpkg-query) grep -q -x -F -e "${*: -1}" "$MOCK/installed" && echo installed && exit || exit 1 ;;
 esac
 echo "$name $*" >>"$MOCK/calls"
@@ -40,10 +49,13 @@ case "$name $*" in
 'sudo -n '*) [[ -z ${MOCK_PASSWORD:-} ]] && exec "${@:2}" ;;
 'sudo '*) exec "$@" ;;
 'apt-get '*' install '*) echo "noise from apt" && printf '%s\n' "$@" >>"$MOCK/installed" ;;
+'ctest '*--show-only) echo "Total Tests: 10" ;;
+'ctest '*--show-only*) echo "Total Tests: 7" ;;
 'cmake -S '*) echo "-- Gradus: skipping chapter 05-cuda: install nvcc" ;;
 'cmake --build '*) echo "noise from the build" && provide "$2/bin" gradus-compare gradus-bench ;;
-'micromamba create '*lavapipe=*) provide "$5/share/vulkan/icd.d" lvp_icd.json ;;
-'micromamba create '*) provide "$5/bin" python pip nvcc && mkdir "$5/conda-meta" ;;
+'micromamba create '*lavapipe=*) provide "$4/share/vulkan/icd.d" lvp_icd.json ;;
+'micromamba create '*gxx=12) provide "$4/bin" nvcc g++ ;;
+'micromamba create '*) provide "$4/bin" python pip nvcc && mkdir "$4/conda-meta" ;;
 'python3 -m venv '*) provide "${*: -1}/bin" python pip && : >"${*: -1}/pyvenv.cfg" ;;
 'python -m pip '*nvidia-cuda-nvcc*) provide "$9/nvidia/cu13/bin" nvcc ;;
 gradus-*) printf 'in %s:' "$PWD" && printf ' [%s]' "$@" && echo "${VK_DRIVER_FILES:+ on $VK_DRIVER_FILES}" ;;

@@ -101,11 +101,16 @@ test_a_chapter_takes_only_its_own_packages() {
     has calls 'install .*qemu-user'
 }
 
-test_quick_leaves_out_the_slow_tests() {
-    course 0 test --quick
-    has calls '^ctest .*--label-exclude .slow'
-    course 0 test
+test_only_all_runs_the_slow_tests() {
+    local option
+    for option in --no-install --quick; do
+        course 0 test "$option"
+        has calls '^ctest .*--label-exclude .slow.* --parallel'
+        has err 'left out 3 of 10 tests: .*--all'
+    done
+    course 0 test --all
     lacks calls label-exclude
+    lacks err 'left out'
 }
 
 test_bench_speaks_google_benchmark() {
@@ -113,6 +118,13 @@ test_bench_speaks_google_benchmark() {
     has calls '/build-04 --parallel .* --target gradus-bench'
     has out '/build-04/bench.html\] \[--chapter\] \[04-simd-gemm\] '
     has out ' \[--benchmark_filter=01\] \[--device\] \[cpu\] \[--benchmark_repetitions=2\]$'
+}
+
+test_a_bundle_replaces_no_other_file() {
+    echo mine >"$scratch/notes"
+    course 1 gpu-check --bundle "$scratch/notes"
+    has err 'notes exists, and is no bundle; add --overwrite'
+    lacks calls .
 }
 
 test_bench_hands_on_files_and_the_verdict() {
@@ -191,11 +203,28 @@ test_wrong_usage_changes_nothing() {
 }
 
 test_doctor_changes_nothing() {
+    add_programs cc
     course 0 doctor
     has out 'found +cmake'
     has out 'MISSING +libcmocka-dev'
     lacks calls .
     course 1 doctor --strict
+}
+
+test_doctor_tries_each_compiler() {
+    local name
+    add_programs cc c++ glslc mpicc
+    for name in c++ glslc mpicc; do
+        echo "* build $name command:$name a compiler" >>"$tree/common/scripts/packages.txt"
+        course 0 doctor
+        lacks out UNUSABLE
+        course 0 "MOCK_BROKEN=$name" doctor
+        has out "UNUSABLE +${name//+/.} .*cannot compile .error: ${name//+/.} is broken"
+    done
+    course 1 MOCK_BROKEN=cc doctor
+    has out 'UNUSABLE +gcc .*cc is broken'
+    course 0 MOCK_BROKEN=cc CC=mpicc doctor
+    ! compgen -G "$MOCK/gradus-trial.*" || stop "a trial's folder was left"
 }
 
 test_the_conda_environment_is_kept_and_extended() {
@@ -273,6 +302,32 @@ test_nvcc_must_suit_the_driver() {
     has err 'older than CUDA 12'
 }
 
+test_nvcc_gets_its_own_gxx_where_the_system_s_is_too_new() {
+    add_programs cc micromamba nvcc
+    mkdir "$tree/05-cuda"
+    course 0 MOCK_NEW_GXX=1 doctor
+    has out 'UNUSABLE +nvcc .*cannot compile a kernel .error: unsupported GNU version'
+    course 0 MOCK_NEW_GXX=1 run
+    has calls 'micromamba create .* gxx=12$'
+    has calls 'DGRADUS_NVCC=.*/cuda-13.0/'
+    course 0 MOCK_NEW_GXX=1 run
+    lacks calls micromamba
+    course 0 MOCK_NEW_GXX=1 doctor
+    has out 'found +nvcc .*/cuda-13.0/'
+}
+
+test_wheels_that_cannot_compile_are_not_installed_again() {
+    mkdir "$tree/05-cuda"
+    course 0 MOCK_NEW_GXX=1 run
+    has calls 'pip install'
+    course 0 MOCK_NEW_GXX=1 run
+    lacks calls pip
+    has err 'unsupported GNU version.*put micromamba or conda on the PATH'
+    add_programs micromamba
+    course 0 MOCK_NEW_GXX=1 run
+    has calls 'micromamba create .* gxx=12$'
+}
+
 test_the_other_chapters_run_without_nvcc() {
     add_programs micromamba
     mkdir "$tree/05-cuda"
@@ -287,6 +342,7 @@ test_the_other_chapters_run_without_nvcc() {
 }
 
 test_doctor_shows_nvcc_the_driver_and_the_cards() {
+    add_programs cc
     mkdir "$tree/05-cuda"
     course 0 doctor
     has out 'MISSING +nvcc .* from PyPI'
@@ -343,6 +399,7 @@ test_the_newer_lavapipe_never_hides_a_gpu() {
 }
 
 test_doctor_shows_the_vulkan_loader_and_devices() {
+    add_programs cc
     mkdir "$tree/06-vulkan"
     course 0 doctor
     has out 'unknown +Vulkan devices .*vulkaninfo'

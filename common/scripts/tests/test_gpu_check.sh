@@ -147,6 +147,24 @@ test_a_failure_keeps_its_output_and_a_skip_its_reason() {
     check 1 --only absent
 }
 
+# shellcheck disable=SC2016 # the programs expand their own variables
+test_gpt2_is_timed_beside_pytorch() {
+    program "$build/bin/08-speed" 'echo our table >&2; printf "{\"words\": \"%s\"\n}\n" "$*"'
+    check 0 --only gpt2 --strict
+    said 'our table'
+    result 'steps 0 results words' '--device cuda:0 --json'
+    result 'steps 1 reason' 'it needs python3 *'
+    program "$scratch/bin/python3" 'echo no PyTorch >&2; exit 77'
+    check 0 --only gpt2 --strict
+    result 'steps 1 status' skipped
+    program "$scratch/bin/python3" 'echo their table >&2; printf "{\"beside\": %s\n}\n" "$(<"$3")"'
+    check 0 --only gpt2 --device cuda:1 --strict
+    said 'their table'
+    result 'steps 1 results beside words' '--device cuda:1 --json'
+    check 0 --only gpt2 --device gpusim:0 --strict
+    result 'steps 1 status' skipped
+}
+
 test_the_first_fault_of_many_is_shown() {
     add_test bad '' 'printf "[ RUN      ] %s\n" {1..50}; printf "fault %s\n" {1..99}; exit 1'
     check 1
@@ -203,6 +221,15 @@ test_wrong_usage_runs_nothing() {
     check 2 --only nothing-like-it
     check 1 --json nowhere/file
     [[ ! -e $build/tests/seen ]] || stop "a test ran"
+}
+
+test_only_an_earlier_result_is_replaced_unasked() {
+    echo mine >"$scratch/gpu-check.json"
+    check 1
+    said 'gpu-check.json exists, .*--overwrite'
+    [[ $(<"$scratch/gpu-check.json") == mine && ! -e $build/tests/seen ]] || stop "it ran"
+    check 0 --overwrite
+    check 0
 }
 
 for test in $(compgen -A function test_); do

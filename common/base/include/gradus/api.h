@@ -15,4 +15,5 @@ typedef enum gr_status {
     GR_DEVICE = 4,      // a device is missing or has failed
     GR_IO = 5,          // a file could not be read or written
     GR_FORMAT = 6,      // a file's contents are wrong
+    GR_NOT_FINITE = 7,  // a gradient was infinite or NaN, so an optimizer took no step
 } gr_status;

@@ -88,7 +88,7 @@ static bool update(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
             sim_values(warp, in, i)[lane] = old[i];
     }
     if (changed)
-        warp->block->idle_polls = 0;
+        warp->block->cluster->idle_polls = 0;
     else if (in->result_count)
         warp->polled = true;
     return true;

@@ -1,7 +1,9 @@
 // The list of families. Where several have the same opcode, they are asked in this order.
 #include "engine/families/families.h"
 
-const sim_opcode *const sim_families[] = {
+#include "engine/families/ptx.h"
+
+static const sim_opcode *const families[] = {
     sim_integer_opcodes,
     sim_float_opcodes,
     sim_bit_opcodes,
@@ -13,6 +15,7 @@ const sim_opcode *const sim_families[] = {
     sim_atomic_opcodes,
     sim_warp_opcodes,
     sim_sync_opcodes,
+    sim_cluster_opcodes,
     sim_control_opcodes,
     sim_call_opcodes,
     sim_mma_opcodes,
@@ -22,4 +25,17 @@ const sim_opcode *const sim_families[] = {
     sim_tensor_copy_opcodes,
     sim_mbarrier_opcodes,
     NULL, // the end
+};
+
+const sim_instruction_set sim_ptx_instructions = {
+    .families = families,
+    .leave = sim_return,
+    .invert = sim_invert,
+    .add_value = sim_add_value,
+    .read_special = sim_read_special,
+    .local_address = sim_local_address,
+    .argument_address = sim_argument_address,
+    .shared_address = sim_shared_address,
+    .find_special = sim_find_special,
+    .only_renames = sim_only_renames,
 };

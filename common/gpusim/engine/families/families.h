@@ -6,12 +6,11 @@
 #include "engine/load/decoder.h"
 #include "engine/run/machine.h"
 
-extern const sim_opcode *const sim_families[]; // ends with NULL
-
 extern const sim_opcode sim_async_copy_opcodes[];
 extern const sim_opcode sim_atomic_opcodes[];
 extern const sim_opcode sim_bit_opcodes[];
 extern const sim_opcode sim_call_opcodes[];
+extern const sim_opcode sim_cluster_opcodes[];
 extern const sim_opcode sim_compare_opcodes[];
 extern const sim_opcode sim_control_opcodes[];
 extern const sim_opcode sim_convert_opcodes[];
@@ -70,11 +69,10 @@ extern const sim_opcode sim_wmma_opcodes[];
 // The flags of the floating-point families.
 enum { SIM_FTZ = 1, SIM_SAT = 2, SIM_RELU = 4, SIM_FIRST_FREE_FLAG = 8 };
 
-// What the loader's hidden instructions run.
+// The members of the instruction set, which program.h explains.
 sim_handler sim_return, sim_invert, sim_add_value, sim_read_special;
 sim_handler sim_local_address, sim_argument_address, sim_shared_address;
-
-// Makes `term` the special register that it names, if there is one. `component` is -1 for none.
+bool sim_only_renames(const sim_instruction *in);
 void sim_find_special(sim_term *term, int component);
 
 // The functions that the driver supplies to kernels. Each runs for one lane.
@@ -87,8 +85,9 @@ enum { SIM_STRONG = 1, SIM_ACQUIRE = 2, SIM_RELEASE = 4 };
 int sim_take_ordering(sim_decoder *d);
 void sim_take_cache_hints(sim_decoder *d); // after the operands, since a policy comes last
 
-// NULL if there is none, which is a fault of `lane` unless that is -1.
-sim_mbarrier *sim_find_mbarrier(sim_warp *warp, int lane, uint64_t offset);
+// At an address of the cluster that has been checked. NULL if there is none, which is a fault of
+// `lane` unless that is -1.
+sim_mbarrier *sim_find_mbarrier(sim_warp *warp, int lane, uint64_t address);
 
 // For an instruction that changes nothing here, or that the scheduler carries out.
 sim_handler sim_no_work;

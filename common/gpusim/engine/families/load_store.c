@@ -85,7 +85,7 @@ SIM_INLINE bool store_lanes(sim_warp *warp, const sim_instruction *in, uint32_t 
     if (!locate(warp, in, rows, lanes, host))
         return false;
     if (in->space != SIM_LOCAL && in->space != SIM_PARAM)
-        warp->block->idle_polls = 0;
+        warp->block->cluster->idle_polls = 0;
     size_t size = (size_t)sim_bits(in->type) / 8;
     for (int i = 0; i < in->count; i++)
         SIM_EACH_LANE (lane, lanes)

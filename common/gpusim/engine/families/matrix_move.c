@@ -13,7 +13,8 @@ static bool locate_rows(sim_warp *warp, const sim_instruction *in, sim_access_ki
     uint64_t addresses[SIM_WARP_SIZE];
     sim_addresses(warp, in, in->result_count, in->space, addresses);
     return sim_whole_warp(warp, lanes, kind == SIM_READ ? "ldmatrix" : "stmatrix") &&
-           sim_locate_chunks(warp, in->space, kind, addresses, SIDE * in->count, rows);
+           sim_locate_chunks(warp, in->space, (sim_access){.kind = kind}, addresses,
+                             SIDE * in->count, rows);
 }
 
 // `mode` says whether the matrices are transposed.

@@ -11,8 +11,9 @@ enum { ARRIVES = 1, BY_PARITY = 1 };   // the flag of `arrive`, and of `test`
 enum { MOST_COUNTED = (1 << 20) - 1 }; // of arrivals, and of bytes
 enum { HOPELESS = 1 << 18 };           // polls, with no write or arrival between them
 
-sim_mbarrier *sim_find_mbarrier(sim_warp *warp, int lane, uint64_t offset) {
-    sim_block *block = warp->block;
+sim_mbarrier *sim_find_mbarrier(sim_warp *warp, int lane, uint64_t address) {
+    sim_block *block = warp->block->cluster->blocks[sim_rank_of(warp, address)];
+    uint64_t offset = sim_offset_of(address);
     for (size_t i = 0; i < block->mbarriers.count; i++)
         if (block->mbarriers.items[i].offset == offset)
             return &block->mbarriers.items[i];
@@ -22,6 +23,8 @@ sim_mbarrier *sim_find_mbarrier(sim_warp *warp, int lane, uint64_t offset) {
     return NULL;
 }
 
+static sim_handler arrive;
+
 // Every use counts as a read, so one that is not ordered after the initialization is a race.
 static bool locate(sim_warp *warp, const sim_instruction *in, sim_access_kind kind, uint32_t lanes,
                    uint64_t *offsets) {
@@ -30,8 +33,14 @@ static bool locate(sim_warp *warp, const sim_instruction *in, sim_access_kind ki
     sim_access access = {.kind = kind, .size = 8, .lanes = lanes, .addresses = offsets};
     if (!sim_locate(warp, in->space, access, host))
         return false;
-    for (int lane = 0; in->space == SIM_GENERIC && lane < SIM_WARP_SIZE; lane++)
-        offsets[lane] -= SIM_SHARED_WINDOW;
+    SIM_EACH_LANE (lane, lanes) {
+        sim_space found = in->space == SIM_GENERIC ? sim_space_of(offsets[lane]) : SIM_SHARED;
+        offsets[lane] -= in->space == SIM_GENERIC ? SIM_SHARED_WINDOW : 0;
+        if (found != SIM_SHARED && (found != SIM_CLUSTER || in->run != arrive))
+            return sim_fail(warp->fault, SIM_OUT_OF_BOUNDS, (int)lane,
+                            "an mbarrier lies in shared memory, and a thread can only arrive at "
+                            "another block's");
+    }
     return true;
 }
 
@@ -115,7 +124,7 @@ static bool arrive(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
         barrier->bytes += in->mode ? value : 0;
         if (in->flags & ARRIVES) {
             barrier->pending -= in->mode ? 1 : value;
-            sim_check_arrive(warp->checker, &barrier->arriving, warp->index);
+            sim_check_arrive(warp->checker, &barrier->arriving, warp->number);
         }
         if (barrier->pending < 0)
             return sim_fail(warp->fault, SIM_BARRIER, (int)lane,
@@ -124,7 +133,7 @@ static bool arrive(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
                             barrier->offset, barrier->count);
         end_phase_if_complete(barrier);
     }
-    warp->block->idle_polls = 0;
+    warp->block->cluster->idle_polls = 0;
     return true;
 }
 
@@ -148,8 +157,8 @@ static bool test(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
         sim_values(warp, in, RESULT)[lane] = ended;
         warp->polled |= !ended;
         if (ended && barrier != seen)
-            sim_check_wait(warp->checker, &(seen = barrier)->completed, 1U << warp->index);
-        if (!ended && warp->block->idle_polls > HOPELESS)
+            sim_check_wait(warp->checker, &(seen = barrier)->completed, warp->number);
+        if (!ended && warp->block->cluster->idle_polls > HOPELESS)
             return sim_fail(warp->fault, SIM_BARRIER, (int)lane,
                             "the mbarrier at offset %u waits for %" PRId64 " arrivals and %" PRId64
                             " bytes that never come",
@@ -164,13 +173,15 @@ static sim_handler *decode(sim_decoder *d) {
     sim_instruction *in = &d->in;
     int verb = sim_take_any(d, "init inval arrive test_wait try_wait expect_tx");
     in->space = sim_take_space(d);
-    if (verb < 0 || !sim_take(d, "b64") || (in->space != SIM_SHARED && in->space != SIM_GENERIC))
+    bool remote = in->space == SIM_CLUSTER && (verb == ARRIVE || verb == EXPECT);
+    if (verb < 0 || !sim_take(d, "b64") ||
+        (in->space != SIM_SHARED && in->space != SIM_GENERIC && !remote))
         return NULL;
     sim_take_any(d, "acquire release relaxed");
     sim_take_any(d, "cta cluster");
     in->mode = verb == EXPECT || (verb == ARRIVE && sim_take(d, "expect_tx"));
     in->flags = verb == ARRIVE || (handlers[verb] == test && sim_take(d, "parity"));
-    sim_require_target(d, in->mode || verb == TRY_WAIT ? 90 : 80);
+    sim_require_target(d, in->mode || remote || verb == TRY_WAIT ? 90 : 80);
 
     if (verb == ARRIVE || handlers[verb] == test)
         sim_result(d);

@@ -31,7 +31,7 @@ static bool multiply(sim_warp *warp, const sim_instruction *in, uint32_t lanes) 
                 sim_to_float(sim_get_bits(warp, in, x.b, lane, value), x.b.type);
         }
     }
-    sim_multiply_tiles(M, N, in->count, a, b, c);
+    sim_multiply_tiles(warp, M, N, in->count, a, b, c);
     sim_write_c(warp, in, x.d, N, c);
     return true;
 }

@@ -10,8 +10,10 @@ static uint64_t concatenated(const sim_instruction *in, uint64_t a, uint64_t b, 
 }
 
 static bool lies_in(uint64_t address, sim_space space) {
-    return space == SIM_GLOBAL ? address >= SIM_FIRST_GLOBAL_ADDRESS
-                               : sim_space_of(address) == space;
+    if (space == SIM_GLOBAL)
+        return address >= SIM_FIRST_GLOBAL_ADDRESS;
+    sim_space found = sim_space_of(address);
+    return found == space || (found == SIM_SHARED && space == SIM_CLUSTER);
 }
 
 SIM_LANEWISE(copy, a)
@@ -104,7 +106,7 @@ static sim_handler *decode_cvta(sim_decoder *d) {
     sim_result_and_sources(d, type, 1);
     if (space == SIM_GENERIC || !sim_is_integer(type))
         return NULL;
-    if (space != SIM_SHARED)
+    if (space != SIM_SHARED && space != SIM_CLUSTER)
         return copy;
     return from_generic ? generic_to_shared : shared_to_generic;
 }

@@ -6,6 +6,13 @@ typedef enum special {
     BLOCK_SIZE,
     BLOCK,
     GRID_SIZE,
+    CLUSTER,
+    CLUSTER_COUNT,
+    BLOCK_IN_CLUSTER,
+    CLUSTER_SIZE,
+    RANK,
+    RANK_COUNT,
+    HAS_CLUSTERS,
     LANE,
     WARP,
     WARP_LIMIT,
@@ -22,12 +29,19 @@ typedef enum special {
     ONE,
 } special;
 
-// There is one multiprocessor, and each cluster has one block.
+// There is one multiprocessor.
 static const char *const names[] = {
     [THREAD] = "%tid",
     [BLOCK_SIZE] = "%ntid",
-    [BLOCK] = "%ctaid %clusterid",
-    [GRID_SIZE] = "%nctaid %nclusterid",
+    [BLOCK] = "%ctaid",
+    [GRID_SIZE] = "%nctaid",
+    [CLUSTER] = "%clusterid",
+    [CLUSTER_COUNT] = "%nclusterid",
+    [BLOCK_IN_CLUSTER] = "%cluster_ctaid",
+    [CLUSTER_SIZE] = "%cluster_nctaid",
+    [RANK] = "%cluster_ctarank",
+    [RANK_COUNT] = "%cluster_nctarank",
+    [HAS_CLUSTERS] = "%is_explicit_cluster",
     [LANE] = "%laneid",
     [WARP] = "%warpid",
     [WARP_LIMIT] = "%nwarpid",
@@ -40,8 +54,8 @@ static const char *const names[] = {
     [CLOCK_HIGH] = "%clock_hi %globaltimer_hi",
     [DYNAMIC_SHARED] = "%dynamic_smem_size",
     [TOTAL_SHARED] = "%total_smem_size %aggr_smem_size",
-    [ZERO] = "%smid %cluster_ctaid %cluster_ctarank %is_explicit_cluster",
-    [ONE] = "%nsmid %gridid %cluster_nctaid %cluster_nctarank",
+    [ZERO] = "%smid",
+    [ONE] = "%nsmid %gridid",
 };
 
 void sim_find_special(sim_term *term, int component) {
@@ -51,7 +65,7 @@ void sim_find_special(sim_term *term, int component) {
             term->kind = SIM_TERM_OPAQUE;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (sim_word_index(term->name, names[i]) >= 0) {
-            term->kind = i <= GRID_SIZE && component < 0 ? SIM_TERM_OPAQUE : SIM_TERM_SPECIAL;
+            term->kind = i <= CLUSTER_SIZE && component < 0 ? SIM_TERM_OPAQUE : SIM_TERM_SPECIAL;
             term->value = 4 * i + (size_t)(component < 0 ? 0 : component);
             return;
         }
@@ -71,6 +85,23 @@ static uint64_t uniform_value(const sim_warp *warp, special which, uint32_t comp
         return component_of(warp->block->index, component);
     case GRID_SIZE:
         return component_of(launch->grid, component);
+    case CLUSTER:
+        return component_of(warp->block->cluster->index, component);
+    case CLUSTER_COUNT:
+        return component_of((sim_dim3){launch->grid.x / launch->cluster.x,
+                                       launch->grid.y / launch->cluster.y,
+                                       launch->grid.z / launch->cluster.z},
+                            component);
+    case BLOCK_IN_CLUSTER:
+        return component_of(sim_place_of((uint32_t)warp->block->rank, launch->cluster), component);
+    case CLUSTER_SIZE:
+        return component_of(launch->cluster, component);
+    case RANK:
+        return (uint64_t)warp->block->rank;
+    case RANK_COUNT:
+        return sim_volume(launch->cluster);
+    case HAS_CLUSTERS:
+        return launch->has_clusters;
     case WARP:
         return (uint64_t)warp->index;
     case WARP_LIMIT:

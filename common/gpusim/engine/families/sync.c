@@ -3,13 +3,19 @@
 
 static bool warp_barrier(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     (void)in;
-    sim_check_warp_barrier(warp->checker, warp->index, lanes);
+    sim_check_warp_barrier(warp->checker, warp->number, lanes);
     return true;
 }
 
 static bool fence(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     (void)in;
-    sim_check_fence(warp->checker, warp->index, lanes);
+    sim_check_fence(warp->checker, warp->number, lanes);
+    return true;
+}
+
+static bool proxy_fence(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
+    (void)in, (void)lanes;
+    sim_check_proxy_fence(warp->checker, warp->number);
     return true;
 }
 
@@ -49,13 +55,22 @@ static sim_handler *decode_barrier(sim_decoder *d) {
     return mode >= 0 ? sim_no_work : NULL;
 }
 
-// Asynchronous work sees memory as threads do here, so the fences between the two do nothing.
-static sim_handler *decode_fence(sim_decoder *d) {
-    if (sim_take(d, "proxy")) {
-        sim_require_target(d, 90);
-        sim_take_any(d, "global shared::cta shared::cluster");
-        return sim_take(d, "async") ? sim_no_work : NULL;
+// Only the fence from ordinary stores to asynchronous reads of shared memory is checked for.
+static sim_handler *decode_proxy_fence(sim_decoder *d) {
+    sim_require_target(d, 90);
+    if (sim_take(d, "async::generic")) {
+        bool known =
+            sim_take_any(d, "acquire release") >= 0 && sim_take(d, "cluster") &&
+            sim_take_any(d, "sync_restrict::shared::cta sync_restrict::shared::cluster") >= 0;
+        return known ? proxy_fence : NULL;
     }
+    bool only_global = sim_take_any(d, "global shared::cta shared::cluster") == 0;
+    return !sim_take(d, "async") ? NULL : only_global ? sim_no_work : proxy_fence;
+}
+
+static sim_handler *decode_fence(sim_decoder *d) {
+    if (sim_take(d, "proxy"))
+        return decode_proxy_fence(d);
     if (sim_take(d, "mbarrier_init"))
         sim_require_target(d, 90);
     sim_take_any(d, "sc acq_rel acquire release");

@@ -1,21 +1,25 @@
 // cp.async.bulk.tensor, the Tensor Memory Accelerator: one thread has a whole box of an array
 // copied to or from shared memory. Outside the array, a load brings zeros and a store does nothing.
+// A multicast load brings the box to the same place in several blocks of the cluster.
 #include "engine/families/tile.h"
 #include "engine/run/memory.h"
 #include "engine/tensor_map.h"
 
 #include <inttypes.h>
 
-// The operands. A load's mbarrier follows the `count` coordinates.
+// The operands. A load's mbarrier follows the `count` coordinates, and then a multicast's blocks.
 enum { SHARED, MAP = 2, COORDINATES };
+enum { MULTICASTS = 1 }; // a flag
 enum { BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
 
 typedef struct box_copy {
     sim_tensor_map map;
     int64_t corner[SIM_TENSOR_AXES];
-    uint64_t shared;
+    uint64_t shared; // in the instruction's space
     uint32_t row_bytes, bytes;
     bool loads;
+    // The ranks of the blocks that a multicast serves. Any other copy has one block, by `shared`.
+    uint32_t ranks;
 } box_copy;
 
 static bool read_map(sim_warp *warp, uint64_t address, sim_tensor_map *map) {
@@ -78,8 +82,16 @@ static uint32_t find_in_array(const box_copy *copy, uint32_t offset, uint64_t *a
     return byte < 0 || left < 0 ? 0 : left < SIM_CHUNK_BYTES ? (uint32_t)left : SIM_CHUNK_BYTES;
 }
 
+// Where a box or its mbarrier is for one of the copy's blocks.
+static uint64_t address_at(const sim_warp *warp, const sim_instruction *in, int rank,
+                           uint64_t address) {
+    return in->flags & MULTICASTS ? sim_cluster_address(warp, rank, sim_offset_of(address))
+                                  : address;
+}
+
 // Moves up to 32 chunks, from `first` bytes into the box.
-static bool move_chunks(sim_warp *warp, const box_copy *copy, uint32_t first) {
+static bool move_chunks(sim_warp *warp, const sim_instruction *in, const box_copy *copy,
+                        uint32_t first) {
     uint64_t shared[SIM_WARP_SIZE], global[SIM_WARP_SIZE];
     uint32_t lengths[SIM_WARP_SIZE], whole = 0;
     char *near[SIM_WARP_SIZE], *far[SIM_WARP_SIZE];
@@ -94,28 +106,60 @@ static bool move_chunks(sim_warp *warp, const box_copy *copy, uint32_t first) {
                          .size = SIM_CHUNK_BYTES,
                          .lanes = whole,
                          .addresses = global};
-    if (!sim_locate_chunks(warp, SIM_SHARED, copy->loads ? SIM_WRITE : SIM_READ, shared, count,
-                           near) ||
-        !sim_locate(warp, SIM_GLOBAL, access, far))
+    if (!sim_locate(warp, SIM_GLOBAL, access, far))
         return false;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         if (lengths[i] % SIM_CHUNK_BYTES &&
             !sim_locate_bytes(warp, access.kind, i, global[i], lengths[i], &far[i]))
             return false;
-        if (copy->loads)
-            memset(near[i], 0, SIM_CHUNK_BYTES);
-        if (lengths[i])
-            memcpy(copy->loads ? near[i] : far[i], copy->loads ? far[i] : near[i], lengths[i]);
+
+    sim_access in_shared = {.kind = copy->loads ? SIM_WRITE : SIM_READ, .by_proxy = !copy->loads};
+    SIM_EACH_LANE (rank, copy->ranks) {
+        for (int i = 0; i < count; i++)
+            shared[i] = address_at(warp, in, (int)rank, shared[i]);
+        if (!sim_locate_chunks(warp, in->space, in_shared, shared, count, near))
+            return false;
+        for (int i = 0; i < count; i++) {
+            if (copy->loads)
+                memset(near[i], 0, SIM_CHUNK_BYTES);
+            if (lengths[i])
+                memcpy(copy->loads ? near[i] : far[i], copy->loads ? far[i] : near[i], lengths[i]);
+        }
     }
     return true;
 }
 
+// A load lands when the block that it goes to waits for the mbarrier, which must be that block's.
+static bool start_load(sim_warp *warp, const sim_instruction *in, int lane, uint64_t box,
+                       uint32_t bytes, uint64_t barrier) {
+    uint64_t addresses[SIM_WARP_SIZE];
+    char *host[SIM_WARP_SIZE];
+    addresses[lane] = barrier;
+    sim_access use = {.kind = SIM_READ, .size = 8, .lanes = 1U << lane, .addresses = addresses};
+    if (!sim_locate(warp, in->space, use, host) || !sim_find_mbarrier(warp, lane, barrier))
+        return false;
+    if (sim_rank_of(warp, barrier) != sim_rank_of(warp, box))
+        return sim_fail(warp->fault, SIM_OUT_OF_BOUNDS, lane,
+                        "a box and its mbarrier must lie in the same block's shared memory");
+    sim_block *owner = warp->block->cluster->blocks[sim_rank_of(warp, box)];
+    return sim_take_off(warp, &owner->loads, sim_offset_of(barrier), lane, box, bytes, true);
+}
+
 static bool copy_box(sim_warp *warp, const sim_instruction *in, int lane) {
-    box_copy copy = {.loads = in->mode};
+    box_copy copy = {.loads = in->mode, .ranks = 1};
+    if (in->flags & MULTICASTS)
+        copy.ranks = (uint16_t)sim_values(warp, in, COORDINATES + in->count + 2)[lane];
+    int blocks = warp->block->cluster->block_count;
+    if (copy.ranks >> blocks)
+        return sim_fail(warp->fault, SIM_OUT_OF_BOUNDS, lane,
+                        "the multicast's mask 0x%x names a block beyond the cluster's %d",
+                        copy.ranks, blocks);
     if (!plan(warp, in, lane, &copy))
         return false;
+    // The checker charges the chunks to the warp's lanes, as if they had all issued the copy.
+    sim_check_warp_barrier(warp->checker, warp->number, SIM_ALL_LANES);
     for (uint32_t first = 0; first < copy.bytes; first += SIM_WARP_SIZE * SIM_CHUNK_BYTES)
-        if (!move_chunks(warp, &copy, first))
+        if (!move_chunks(warp, in, &copy, first))
             return false;
     if (!copy.loads) {
         sim_queue *queue = &warp->flights.queues[SIM_BULK_STORES];
@@ -123,10 +167,12 @@ static bool copy_box(sim_warp *warp, const sim_instruction *in, int lane) {
                             copy.bytes, false);
     }
     uint64_t barriers[SIM_WARP_SIZE];
-    sim_addresses(warp, in, COORDINATES + in->count, SIM_SHARED, barriers);
-    return sim_find_mbarrier(warp, lane, barriers[lane]) &&
-           sim_take_off(warp, &warp->block->loads, (uint32_t)barriers[lane], lane, copy.shared,
-                        copy.bytes, true);
+    sim_addresses(warp, in, COORDINATES + in->count, in->space, barriers);
+    SIM_EACH_LANE (rank, copy.ranks)
+        if (!start_load(warp, in, lane, address_at(warp, in, (int)rank, copy.shared), copy.bytes,
+                        address_at(warp, in, (int)rank, barriers[lane])))
+            return false;
+    return true;
 }
 
 // `mode` says whether it loads.
@@ -155,7 +201,9 @@ static sim_handler *decode(sim_decoder *d) {
     int axes = sim_take_any(d, "1d 2d 3d 4d 5d") + 1;
     if (!axes || !sim_take(d, "async") || !sim_take(d, "bulk") || !sim_take(d, "tensor"))
         return NULL;
-    bool loads = sim_take_any(d, "global shared::cta shared::cluster") > 0;
+    int target = sim_take_any(d, "global shared::cta shared::cluster");
+    bool loads = target > 0;
+    d->in.space = target == 2 ? SIM_CLUSTER : SIM_SHARED;
     if (!sim_take(d, loads ? "global" : "shared::cta") ||
         !sim_take(d, loads ? "mbarrier::complete_tx::bytes" : "bulk_group"))
         return NULL;
@@ -172,6 +220,10 @@ static sim_handler *decode(sim_decoder *d) {
     d->next_group = 2;
     if (loads)
         sim_address(d, SIM_SHARED);
+    if (d->in.space == SIM_CLUSTER && sim_take(d, "multicast::cluster")) {
+        d->in.flags = MULTICASTS;
+        sim_source(d, SIM_B16);
+    }
     if (sim_take(d, "L2::cache_hint"))
         sim_next_group(d);
     return copy_boxes;

@@ -12,8 +12,10 @@ static float cut_off(double sum) {
     return sim_f32(bits - (fabs((double)near) > fabs(sum) && fabsf(near) < INFINITY));
 }
 
-void sim_multiply_tiles(int m, int n, int k, const float *a, const float *b, float *c) {
+void sim_multiply_tiles(sim_warp *warp, int m, int n, int k, const float *a, const float *b,
+                        float *c) {
     enum { STRIP = 8 }; // every n is a multiple of it
+    warp->block->counters->matrix_operations += (uint64_t)(2 * m * n * k);
     for (int row = 0; row < m; row++) {
         for (int first = 0; first < n; first += STRIP) {
             double sums[STRIP];

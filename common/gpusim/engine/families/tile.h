@@ -48,7 +48,8 @@ static inline uint64_t sim_from_float(float value, sim_type type) {
 }
 
 // c += a·b, on dense row-major matrices.
-void sim_multiply_tiles(int m, int n, int k, const float *a, const float *b, float *c);
+void sim_multiply_tiles(sim_warp *warp, int m, int n, int k, const float *a, const float *b,
+                        float *c);
 
 // Faults unless the whole warp runs the instruction.
 bool sim_whole_warp(sim_warp *warp, uint32_t lanes, const char *opcode);

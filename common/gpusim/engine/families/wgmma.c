@@ -63,7 +63,8 @@ static bool read_shared(sim_warp *warp, const operand *x, sim_type type, float *
         addresses[i] = chunk_address(x, (uint32_t)(x->first_line + at.row), (uint32_t)at.column,
                                      (uint32_t)element_bytes);
     }
-    if (!sim_locate_chunks(warp, SIM_SHARED, SIM_READ, addresses, count, chunks))
+    sim_access access = {.kind = SIM_READ, .by_proxy = true};
+    if (!sim_locate_chunks(warp, SIM_SHARED, access, addresses, count, chunks))
         return false;
 
     sim_queue *queue = &warp->flights.queues[SIM_PRODUCTS];
@@ -129,7 +130,7 @@ static bool multiply(sim_warp *warp, const sim_instruction *in, uint32_t lanes) 
         sim_read_c(warp, in, sums, n, c);
     else
         memset(c, 0, sizeof *c * ROWS * (size_t)n);
-    sim_multiply_tiles(ROWS, n, k, a, b, c);
+    sim_multiply_tiles(warp, ROWS, n, k, a, b, c);
     sim_write_c(warp, in, sums, n, c);
     return sim_await_results(warp);
 }
@@ -148,7 +149,7 @@ static bool commit(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
 
 static bool wait(sim_warp *warp, const sim_instruction *in, uint32_t lanes) {
     sim_wait_for_groups(warp, SIM_PRODUCTS, lanes, (uint32_t)sim_values(warp, in, 0)[0]);
-    sim_check_warp_barrier(warp->checker, warp->index, lanes);
+    sim_check_warp_barrier(warp->checker, warp->number, lanes);
     return true;
 }
 

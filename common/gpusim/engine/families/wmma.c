@@ -67,7 +67,8 @@ static bool locate(sim_warp *warp, const sim_instruction *in, const matrix *x, s
     int count = memory->lines * memory->line_bytes / SIM_CHUNK_BYTES;
     for (int i = 0; i < count; i++)
         chunks[i] = start + i % memory->lines * pitch + i / memory->lines * SIM_CHUNK_BYTES;
-    return sim_locate_chunks(warp, in->space, kind, chunks, count, memory->chunks);
+    return sim_locate_chunks(warp, in->space, (sim_access){.kind = kind}, chunks, count,
+                             memory->chunks);
 }
 
 static char *address_of(const sim_instruction *in, const matrix *x, const stored *memory,
@@ -117,7 +118,7 @@ static bool multiply(sim_warp *warp, const sim_instruction *in, uint32_t lanes) 
             for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
                 values[i][element_of(warp, &x[i], lane, value)] = sim_to_float(
                     sim_get_bits(warp, in, x[i].fragment, lane, value), x[i].fragment.type);
-    sim_multiply_tiles(x->rows, x->columns, x[1].columns, values[1], values[2], values[3]);
+    sim_multiply_tiles(warp, x->rows, x->columns, x[1].columns, values[1], values[2], values[3]);
     for (int value = 0; value < sim_value_count(x->fragment); value++)
         for (int lane = 0; lane < SIM_WARP_SIZE; lane++)
             sim_set_bits(warp, in, x->fragment, lane, value,

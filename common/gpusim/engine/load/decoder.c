@@ -1,6 +1,8 @@
 // Finds the family that knows an instruction, and hands it the modifiers.
+#include "engine/load/decoder.h"
+
 #include "base/alloc.h"
-#include "engine/families/families.h"
+#include "engine/run/machine.h"
 
 #include <stdio.h>
 
@@ -9,9 +11,10 @@ enum { OPCODE_SLOTS = 1024, READABLE_OPERANDS = 5 };
 void sim_index_opcodes(sim_loader *loader) {
     uint32_t *slots = sim_checked(loader, gr_alloc(OPCODE_SLOTS, sizeof *slots));
     loader->opcode_index = (sim_index){slots, OPCODE_SLOTS};
-    for (const sim_opcode *const *family = sim_families; *family; family++) {
+    for (const sim_opcode *const *family = loader->module->instructions->families; *family;
+         family++) {
         for (const sim_opcode *opcode = *family; opcode->name; opcode++) {
-            uint32_t at = sim_hash((sim_text){opcode->name, (int)strlen(opcode->name)});
+            uint32_t at = sim_hash(0, (sim_text){opcode->name, (int)strlen(opcode->name)});
             while (slots[at % OPCODE_SLOTS])
                 at++;
             SIM_APPEND(loader, loader->opcodes, opcode); // NOLINT(bugprone-sizeof-expression)
@@ -47,13 +50,13 @@ sim_type sim_take_type(sim_decoder *d) {
     return SIM_NO_TYPE;
 }
 
-// Every cluster has one block, so its shared memory is the block's.
 sim_space sim_take_space(sim_decoder *d) {
     int space = sim_take_any(d, "global shared local const param");
     if (space >= 0)
         return (sim_space)space;
-    if (sim_take_any(d, "shared::cta shared::cluster") >= 0)
-        return SIM_SHARED;
+    int shared = sim_take_any(d, "shared::cta shared::cluster");
+    if (shared >= 0)
+        return shared ? SIM_CLUSTER : SIM_SHARED;
     return sim_take_any(d, "param::entry param::func") >= 0 ? SIM_PARAM : SIM_GENERIC;
 }
 
@@ -123,7 +126,7 @@ static bool ask_families(sim_decoder *d) {
     const uint32_t *slots = loader->opcode_index.slots;
     sim_text name = d->statement->opcode.text;
     size_t code_count = loader->module->code.count;
-    for (uint32_t at = sim_hash(name); slots[at % OPCODE_SLOTS]; at++) {
+    for (uint32_t at = sim_hash(0, name); slots[at % OPCODE_SLOTS]; at++) {
         const sim_opcode *opcode = loader->opcodes.items[slots[at % OPCODE_SLOTS] - 1];
         if (!sim_is(name, opcode->name))
             continue;

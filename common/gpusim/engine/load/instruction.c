@@ -1,5 +1,5 @@
 // The syntax that every instruction shares: an opcode, modifiers, and operands in groups.
-#include "engine/families/families.h"
+#include "engine/load/decoder.h"
 
 // The x of %tid.x or of a vector register.
 static int read_component(sim_loader *loader) {
@@ -27,7 +27,7 @@ static sim_term read_name(sim_loader *loader) {
     } else if (sim_is(name, "WARP_SZ")) {
         term = (sim_term){SIM_TERM_INTEGER, SIM_WARP_SIZE, .name = name};
     } else if (name.start[0] == '%') {
-        sim_find_special(&term, read_component(loader));
+        loader->module->instructions->find_special(&term, read_component(loader));
     }
     return term;
 }

@@ -1,5 +1,5 @@
 // Lays out a kernel's shared memory: the variables that it can reach, and then the dynamic part.
-#include "engine/families/families.h"
+#include "engine/load/loader.h"
 
 typedef struct reach {
     const sim_module *module;
@@ -17,7 +17,7 @@ static void scan(reach *r, const sim_function *function) {
     const sim_module *module = r->module;
     for (uint32_t site = function->entry; site < function->end; site++) {
         const sim_instruction *in = &module->code.items[site];
-        if (in->run == sim_shared_address)
+        if (in->run == module->instructions->shared_address)
             r->variables[in->value] = true;
         else if (in->flow == SIM_CALL && in->value != SIM_NOWHERE)
             reach_function(r, in->value);

@@ -2,6 +2,7 @@
 #include "engine/load/loader.h"
 
 #include "base/alloc.h"
+#include "engine/run/machine.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -57,10 +58,29 @@ void *sim_scratch(sim_loader *loader, size_t size) {
     return memset(loader->scratch.items, 0, size);
 }
 
+void sim_module_destroy(sim_module *module) {
+    if (!module)
+        return;
+    sim_cluster_destroy(atomic_load(&module->spare_cluster));
+    for (size_t i = 0; i < module->chunks.count; i++)
+        gr_free(module->chunks.items[i]);
+    gr_free(module->chunks.items);
+    gr_free(module->code.items);
+    gr_free(module->constants.items);
+    gr_free(module->functions.items);
+    gr_free(module->entries.items);
+    gr_free(module->shared.items);
+    gr_free(module->consts.items);
+    gr_free(module->locations.items);
+    gr_free(module->files.items);
+    gr_free(module);
+}
+
 static void load(sim_loader *loader) {
     if (setjmp(loader->failure))
         return;
     sim_module *module = loader->module = sim_checked(loader, gr_alloc(1, sizeof *module));
+    module->instructions = loader->options->instructions;
     // Scope 0, constant 0 and location 0 have fixed meanings.
     SIM_APPEND(loader, loader->scopes, 0);
     sim_constant(loader, 0);

@@ -25,7 +25,7 @@ typedef enum sim_term_kind {
     SIM_TERM_F64,
     SIM_TERM_REGISTER,       // `value` is its row
     SIM_TERM_REGISTER_RANGE, // %r<9>, in the table of symbols only
-    SIM_TERM_SPECIAL,        // `value` is from sim_find_special
+    SIM_TERM_SPECIAL,        // `value` is from find_special
     SIM_TERM_GLOBAL,         // `value` is the address of these three
     SIM_TERM_CONST,
     SIM_TERM_KERNEL_PARAMETER,
@@ -129,7 +129,7 @@ int sim_word_index(sim_text text, const char *words);
 sim_type sim_type_named(sim_text text);
 
 // symbols.c
-uint32_t sim_hash(sim_text text);
+uint32_t sim_hash(uint32_t scope, sim_text name);
 void sim_open_scope(sim_loader *loader);
 void sim_close_scope(sim_loader *loader);
 void sim_declare(sim_loader *loader, sim_term term);

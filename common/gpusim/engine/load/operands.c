@@ -1,6 +1,6 @@
 // Turns operands into rows. One that is neither a register nor a constant, such as %tid.x, !%p or
 // the address of a local variable, is computed into a new register by a hidden instruction.
-#include "engine/families/families.h"
+#include "engine/load/decoder.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -45,6 +45,7 @@ static sim_operand computed(sim_decoder *d, sim_handler *run, uint64_t value, si
 
 sim_operand sim_operand_of(sim_decoder *d, const sim_term *term, sim_type type) {
     sim_loader *loader = d->loader;
+    const sim_instruction_set *set = loader->module->instructions;
     switch (term->kind) {
     case SIM_TERM_INTEGER:
     case SIM_TERM_F32:
@@ -53,21 +54,21 @@ sim_operand sim_operand_of(sim_decoder *d, const sim_term *term, sim_type type) 
     case SIM_TERM_REGISTER: {
         sim_operand row = 2 * (uint32_t)term->value + 1;
         if (term->addend)
-            return computed(d, sim_add_value, term->addend, row);
-        return term->negated ? computed(d, sim_invert, 0, row) : row;
+            return computed(d, set->add_value, term->addend, row);
+        return term->negated ? computed(d, set->invert, 0, row) : row;
     }
     case SIM_TERM_SPECIAL:
-        return computed(d, sim_read_special, term->value, 0);
+        return computed(d, set->read_special, term->value, 0);
     case SIM_TERM_GLOBAL:
     case SIM_TERM_CONST:
     case SIM_TERM_KERNEL_PARAMETER:
         return sim_constant(loader, term->value + term->addend);
     case SIM_TERM_LOCAL:
-        return computed(d, sim_local_address, term->value + term->addend, 0);
+        return computed(d, set->local_address, term->value + term->addend, 0);
     case SIM_TERM_ARGUMENT:
-        return computed(d, sim_argument_address, term->value + term->addend, 0);
+        return computed(d, set->argument_address, term->value + term->addend, 0);
     case SIM_TERM_SHARED:
-        return computed(d, sim_shared_address, term->value, sim_constant(loader, term->addend));
+        return computed(d, set->shared_address, term->value, sim_constant(loader, term->addend));
     case SIM_TERM_FUNCTION:
         loader->module->functions.items[term->value].address_taken = true;
         return sim_constant(loader, SIM_FUNCTION_WINDOW + term->value);

@@ -80,11 +80,18 @@ static void read_tuning(sim_loader *loader, sim_kernel *kernel) {
             kernel->max_threads = most.x * most.y * most.z;
         } else if (sim_accept_dotted(loader, "reqntid")) {
             kernel->required_block = read_dimensions(loader);
+        } else if (sim_accept_dotted(loader, "reqnctapercluster")) {
+            kernel->required_cluster = read_dimensions(loader);
+        } else if (sim_accept_dotted(loader, "maxclusterrank")) {
+            kernel->max_cluster = sim_read_count(loader);
+        } else if (sim_accept_dotted(loader, "explicitcluster")) {
+            kernel->needs_cluster = true;
+        } else if (sim_accept_dotted(loader, "blocksareclusters")) {
+            kernel->grid_counts_clusters = true;
         } else if (sim_accept_dotted(loader, "pragma")) {
             sim_skip_statement(loader);
         } else if (sim_word_index(loader->token.text,
-                                  "minnctapersm maxnctapersm maxnreg noreturn explicitcluster "
-                                  "reqnctapercluster maxclusterrank blocksareclusters abi_preserve "
+                                  "minnctapersm maxnctapersm maxnreg noreturn abi_preserve "
                                   "abi_preserve_control") >= 0) {
             sim_advance(loader);
             if (loader->token.kind == SIM_NUMBER)
@@ -120,6 +127,7 @@ static void add_entry(sim_loader *loader, uint32_t index, sim_kernel kernel) {
     kernel.parameter_count = function->slot_count;
     kernel.local_bytes = function->extent.local_bytes;
     kernel.ptx_target = module->target;
+    kernel.describe_site = sim_describe_site;
     SIM_APPEND(loader, module->entries, (sim_entry){kernel, module, .function = index});
 }
 

@@ -1,5 +1,5 @@
 // The body of a function: scopes, labels, guards and line information.
-#include "engine/families/families.h"
+#include "engine/load/loader.h"
 
 enum { MAX_NESTING = 200, INLINING_SEARCH = 512 };
 
@@ -160,6 +160,7 @@ void sim_read_body(sim_loader *loader) {
             sim_unexpected(loader, "an instruction or `}`");
         }
     } while (depth > 0);
-    sim_emit_hidden(loader, (sim_instruction){.run = sim_return, .flow = SIM_LEAVE}, line);
+    sim_handler *leave = loader->module->instructions->leave;
+    sim_emit_hidden(loader, (sim_instruction){.run = leave, .flow = SIM_LEAVE}, line);
     resolve_labels(loader);
 }

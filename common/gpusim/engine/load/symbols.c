@@ -1,18 +1,16 @@
 // Names in nested scopes, and the rows that registers and constants get.
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "engine/load/loader.h"
 
 enum { MAX_ROWS = 1 << 20 };
 
-uint32_t sim_hash(sim_text text) {
-    uint32_t hash = 2166136261U;
-    for (int i = 0; i < text.length; i++)
-        hash = (hash ^ (unsigned char)text.start[i]) * 16777619U;
-    return hash;
+uint32_t sim_hash(uint32_t scope, sim_text name) {
+    return (uint32_t)gr_hash((uint64_t)scope << 32, name.start, (size_t)name.length);
 }
 
-static uint32_t mix(uint64_t value) {
-    return (uint32_t)((value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+static uint32_t hash_constant(uint64_t value) {
+    return (uint32_t)gr_hash(0, &value, sizeof value);
 }
 
 static void insert(sim_index *index, uint32_t hash, size_t item) {
@@ -43,7 +41,7 @@ void sim_close_scope(sim_loader *loader) {
 
 static sim_symbol *find(const sim_loader *loader, uint32_t scope, sim_text name, bool range) {
     const sim_index *index = &loader->symbol_index;
-    uint32_t hash = mix(sim_hash(name) + (uint64_t)scope * 0x10001);
+    uint32_t hash = sim_hash(scope, name);
     for (uint32_t at = hash; index->size && index->slots[at & (index->size - 1)]; at++) {
         sim_symbol *symbol = &loader->symbols.items[index->slots[at & (index->size - 1)] - 1];
         const sim_term *term = &symbol->term;
@@ -64,7 +62,7 @@ void sim_declare(sim_loader *loader, sim_term term) {
         earlier->term = term;
         return;
     }
-    uint32_t hash = mix(sim_hash(term.name) + (uint64_t)loader->scope * 0x10001);
+    uint32_t hash = sim_hash(loader->scope, term.name);
     SIM_APPEND(loader, loader->symbols, (sim_symbol){loader->scope, hash, term});
     size_t count = loader->symbols.count;
     for (size_t i = make_room(loader, &loader->symbol_index, count); i < count; i++)
@@ -108,7 +106,8 @@ bool sim_look_up(const sim_loader *loader, uint32_t scope, sim_text name, sim_te
 sim_operand sim_constant(sim_loader *loader, uint64_t value) {
     sim_module *module = loader->module;
     sim_index *index = &loader->constant_index;
-    for (uint32_t at = mix(value); index->size && index->slots[at & (index->size - 1)]; at++) {
+    for (uint32_t at = hash_constant(value); index->size && index->slots[at & (index->size - 1)];
+         at++) {
         uint32_t row = index->slots[at & (index->size - 1)] - 1;
         if (module->constants.items[row].lane[0] == value)
             return 2 * row;
@@ -119,7 +118,7 @@ sim_operand sim_constant(sim_loader *loader, uint64_t value) {
     SIM_APPEND(loader, module->constants, row);
     size_t count = module->constants.count;
     for (size_t i = make_room(loader, index, count); i < count; i++)
-        insert(index, mix(module->constants.items[i].lane[0]), i);
+        insert(index, hash_constant(module->constants.items[i].lane[0]), i);
     return 2 * (uint32_t)(count - 1);
 }
 

@@ -126,6 +126,10 @@ static void pass(sim_warp *warp, uint32_t threads, uint32_t votes) {
     warp->arrived = false;
 }
 
+void sim_pass_barrier(sim_warp *warp) {
+    pass(warp, 0, 0);
+}
+
 static bool release_if_complete(sim_block *block, sim_barrier *barrier) {
     if (!barrier->arrivals || (barrier->expected ? barrier->arrivals < barrier->expected
                                                  : (block->live_warps & ~barrier->arrived) != 0))
@@ -135,9 +139,11 @@ static bool release_if_complete(sim_block *block, sim_barrier *barrier) {
             return false;
         barrier->arrived = (uint32_t)sim_low_bits(block->warp_count); // to exit is to arrive
     }
-    sim_check_barrier(block->launch->checker, barrier->arrived & ~barrier->gone, barrier->waiting);
-    if (barrier->gone)
-        sim_check_wait(block->launch->checker, &barrier->before_going, barrier->waiting);
+    sim_checker *checker = block->launch->checker;
+    sim_check_barrier(checker, block->rank, barrier->arrived & ~barrier->gone, barrier->waiting);
+    SIM_EACH_LANE (index, barrier->gone ? barrier->waiting : 0)
+        sim_check_wait(checker, &block->before_going[barrier - block->barriers],
+                       block->warps[index].number);
     uint32_t threads = 0, votes = 0;
     SIM_EACH_LANE (index, barrier->waiting) {
         sim_warp *warp = &block->warps[index];
@@ -157,15 +163,26 @@ static bool release_if_complete(sim_block *block, sim_barrier *barrier) {
     return true;
 }
 
+// Lanes may wait at two instructions that name one barrier, or one half of the cluster's.
+static bool is_same_barrier(sim_warp *warp, const sim_path *a, const sim_path *b) {
+    const sim_instruction *first = &warp->code[a->site], *second = &warp->code[b->site];
+    if (a->site != b->site && (is_aligned(warp, a) || is_aligned(warp, b)))
+        return false;
+    if ((first->flags | second->flags) & SIM_BARRIER_OF_CLUSTER)
+        return first->flags == second->flags && first->mode == second->mode;
+    return operand(warp, a, NUMBER) == operand(warp, b, NUMBER);
+}
+
 static bool arrive(sim_warp *warp) {
     sim_block *block = warp->block;
     const sim_path *first = first_path(warp);
-    uint32_t number = operand(warp, first, NUMBER), threads = operand(warp, first, THREADS);
     EACH_PATH (path, warp)
-        if (operand(warp, path, NUMBER) != number ||
-            (path->site != first->site && (is_aligned(warp, path) || is_aligned(warp, first))))
+        if (!is_same_barrier(warp, path, first))
             return wait_apart(warp, path, warp, first);
+    if (warp->code[first->site].flags & SIM_BARRIER_OF_CLUSTER)
+        return sim_reach_cluster_barrier(warp, first);
 
+    uint32_t number = operand(warp, first, NUMBER), threads = operand(warp, first, THREADS);
     sim_barrier *barrier = &block->barriers[number % SIM_BARRIER_COUNT];
     int lane = sim_first_lane(first->lanes);
     if (number >= SIM_BARRIER_COUNT || threads % SIM_WARP_SIZE) {
@@ -185,9 +202,11 @@ static bool arrive(sim_warp *warp) {
     barrier->arrivals++;
     barrier->arrived |= 1U << warp->index;
     if (warp->code[first->site].mode == SIM_BARRIER_ARRIVE) {
+        if (!barrier->gone)
+            block->before_going[number] = (sim_arrivals){0};
         barrier->gone |= 1U << warp->index;
-        sim_check_arrive(warp->checker, &barrier->before_going, warp->index);
-        pass(warp, 0, 0);
+        sim_check_arrive(warp->checker, &block->before_going[number], warp->number);
+        sim_pass_barrier(warp);
     } else {
         barrier->waiting |= 1U << warp->index;
         warp->arrived = true;
@@ -202,6 +221,7 @@ bool sim_settle_barriers(sim_warp *warp) {
         for (int i = 0; i < SIM_BARRIER_COUNT; i++)
             if (!release_if_complete(block, &block->barriers[i]))
                 return false;
+        sim_settle_cluster(block->cluster);
         return true;
     }
     EACH_PATH (path, warp)

@@ -1,6 +1,6 @@
 // Keeps the work that is in flight, and lands it as late as the waits allow.
 #include "base/alloc.h"
-#include "engine/run/machine.h"
+#include "engine/run/memory.h"
 
 void sim_forget_flights(sim_block *block) {
     block->mbarriers.count = block->loads.count = 0;
@@ -24,7 +24,7 @@ void sim_free_flights(sim_block *block) {
     }
 }
 
-bool sim_take_off(sim_warp *warp, sim_flights *flights, uint32_t group, int lane, uint64_t offset,
+bool sim_take_off(sim_warp *warp, sim_flights *flights, uint32_t group, int lane, uint64_t address,
                   uint32_t bytes, bool writes) {
     if (flights->count == flights->capacity) {
         sim_flight *items =
@@ -33,11 +33,12 @@ bool sim_take_off(sim_warp *warp, sim_flights *flights, uint32_t group, int lane
             return sim_out_of_memory(warp);
         flights->items = items;
     }
-    sim_span span = {(uint32_t)offset, bytes, warp->index * SIM_WARP_SIZE + lane,
-                     (int)warp->path->site, writes};
+    sim_span span = {sim_offset_of(address),     bytes,
+                     sim_rank_of(warp, address), warp->number * SIM_WARP_SIZE + lane,
+                     (int)warp->path->site,      writes};
     flights->items[flights->count++] = (sim_flight){span, group};
     sim_check_takeoff(warp->checker, &span);
-    warp->block->idle_polls = 0;
+    warp->block->cluster->idle_polls = 0;
     return true;
 }
 
@@ -93,7 +94,7 @@ bool sim_check_awaited(sim_warp *warp, const sim_instruction *in) {
         if (source && source->ticket > warp->flights.landed)
             carried = *source;
     }
-    if (carried.ticket && !sim_only_renames(in)) {
+    if (carried.ticket && !warp->block->module->instructions->only_renames(in)) {
         char place[160];
         sim_describe_site(warp->block->launch->kernel, (int)carried.site, place, sizeof place);
         return sim_fail(warp->fault, SIM_RACE, sim_first_lane(warp->path->lanes),

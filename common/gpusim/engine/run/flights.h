@@ -45,8 +45,9 @@ typedef struct sim_mbarrier {
 void sim_forget_flights(sim_block *block); // as a block starts
 void sim_free_flights(sim_block *block);
 
-// The running instruction starts work on shared memory, for one lane. The access has been checked.
-bool sim_take_off(sim_warp *warp, sim_flights *flights, uint32_t group, int lane, uint64_t offset,
+// The running instruction starts work on the cluster's shared memory, for one lane. The access has
+// been checked.
+bool sim_take_off(sim_warp *warp, sim_flights *flights, uint32_t group, int lane, uint64_t address,
                   uint32_t bytes, bool writes);
 
 void sim_commit(sim_warp *warp, sim_queue_kind kind, uint32_t lanes);

@@ -1,8 +1,8 @@
-// Runs a grid, one block after another, and the warps of a block in turns.
+// Runs a grid, one cluster after another, and all the warps of a cluster in turns.
 #include "base/alloc.h"
 #include "engine/run/machine.h"
 
-void sim_block_destroy(sim_block *block) {
+static void destroy_block(sim_block *block) {
     if (!block)
         return;
     for (int i = 0; i < block->spare_count; i++)
@@ -13,10 +13,14 @@ void sim_block_destroy(sim_block *block) {
     gr_free(block);
 }
 
+void sim_cluster_destroy(sim_cluster *cluster) {
+    for (int rank = 0; cluster && rank < SIM_MAX_CLUSTER; rank++)
+        destroy_block(cluster->blocks[rank]);
+    gr_free(cluster);
+}
+
 sim_dim3 sim_thread_index(const sim_warp *warp, int lane) {
-    sim_dim3 size = warp->block->launch->block;
-    uint32_t thread = (uint32_t)(warp->index * SIM_WARP_SIZE + lane);
-    return (sim_dim3){thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
+    return sim_place_of((uint32_t)(warp->index * SIM_WARP_SIZE + lane), warp->block->launch->block);
 }
 
 bool sim_blame(const sim_warp *warp, uint32_t site) {
@@ -59,81 +63,126 @@ static void end_warp(sim_warp *warp) {
     warp->started = false;
 }
 
-static bool run_block(sim_block *block) {
-    const sim_launch *launch = block->launch;
-    uint32_t shared_bytes = launch->kernel->static_shared_bytes + launch->dynamic_shared_bytes;
-    if (!sim_check_begin_block(launch->checker, block->index, shared_bytes, block->warps->fault))
-        return sim_blame(block->warps, first_site(block));
+static void start_block(sim_block *block) {
+    sim_dim3 cluster = block->cluster->index, size = block->launch->cluster;
+    sim_dim3 at = sim_place_of((uint32_t)block->rank, size);
+    block->index =
+        (sim_dim3){cluster.x * size.x + at.x, cluster.y * size.y + at.y, cluster.z * size.z + at.z};
     memset(block->barriers, 0, sizeof block->barriers);
     sim_forget_flights(block);
     block->live_warps = (uint32_t)sim_low_bits(block->warp_count);
-    block->idle_polls = 0;
+    block->cluster_arrivals = 0;
     for (int i = 0; i < block->warp_count; i++) {
         sim_warp *warp = &block->warps[i];
         warp->live = warp->threads;
-        warp->carry = 0;
-        warp->polled = warp->arrived = false;
+        warp->carry = warp->awaited_phases = 0;
+        warp->polled = warp->arrived = warp->waits_for_cluster = false;
     }
+}
 
-    while (block->live_warps) {
-        bool any_ran = false;
-        for (int i = 0; i < block->warp_count; i++) {
-            sim_warp *warp = &block->warps[i];
-            if (!warp->live || (warp->started && !sim_can_run(warp)))
-                continue;
-            if ((!warp->started && !start_warp(warp)) || !sim_run_warp(warp))
-                return false;
-            if (!warp->live)
-                end_warp(warp);
-            any_ran = true;
-        }
-        if (!any_ran)
-            return sim_report_deadlock(block);
+// Gives each warp that can run a turn.
+static bool take_turns(sim_block *block, bool *any_ran) {
+    for (int i = 0; i < block->warp_count; i++) {
+        sim_warp *warp = &block->warps[i];
+        if (!warp->live || (warp->started && !sim_can_run(warp)))
+            continue;
+        if ((!warp->started && !start_warp(warp)) || !sim_run_warp(warp))
+            return false;
+        if (!warp->live)
+            end_warp(warp);
+        if (!block->live_warps && !sim_check_end_block(warp->checker, block->rank, warp->fault))
+            return sim_blame(warp, (uint32_t)warp->last_work.lane[0]);
+        *any_ran = true;
     }
     return true;
 }
 
-static bool run_grid(sim_block *block) {
-    sim_dim3 grid = block->launch->grid, *at = &block->index;
-    for (at->z = 0; at->z < grid.z; at->z++)
-        for (at->y = 0; at->y < grid.y; at->y++)
-            for (at->x = 0; at->x < grid.x; at->x++)
-                if (!run_block(block))
+static bool run_cluster(sim_cluster *cluster) {
+    cluster->idle_polls = cluster->phases = 0;
+    for (int rank = 0; rank < cluster->block_count; rank++)
+        start_block(cluster->blocks[rank]);
+    sim_block *first = cluster->blocks[0];
+    const sim_launch *launch = first->launch;
+    uint32_t shared_bytes = launch->kernel->static_shared_bytes + launch->dynamic_shared_bytes;
+    if (!sim_check_begin_cluster(launch->checker, first->index, shared_bytes, first->warps->fault))
+        return sim_blame(first->warps, first_site(first));
+
+    for (bool any_ran = true; any_ran;) {
+        any_ran = false;
+        for (int rank = 0; rank < cluster->block_count; rank++)
+            if (!take_turns(cluster->blocks[rank], &any_ran))
+                return false;
+    }
+    // Of blocks that are stuck, one that the cluster's barrier waits for is the cause.
+    sim_block *stuck = NULL;
+    for (int rank = 0; rank < cluster->block_count; rank++) {
+        sim_block *block = cluster->blocks[rank];
+        if (block->live_warps && (!stuck || !sim_is_awaited_by_cluster(stuck)))
+            stuck = block;
+    }
+    return !stuck || sim_report_deadlock(stuck);
+}
+
+static bool run_grid(sim_cluster *cluster, const sim_launch *launch) {
+    sim_dim3 grid = launch->grid, size = launch->cluster, *at = &cluster->index;
+    for (at->z = 0; at->z < grid.z / size.z; at->z++)
+        for (at->y = 0; at->y < grid.y / size.y; at->y++)
+            for (at->x = 0; at->x < grid.x / size.x; at->x++)
+                if (!run_cluster(cluster))
                     return false;
     return true;
 }
 
-bool sim_run(const sim_launch *launch, gpusim_counters *counters, sim_fault *fault) {
-    const sim_entry *entry = (const sim_entry *)launch->kernel;
-    sim_module *module = entry->module;
-    uint64_t threads = (uint64_t)launch->block.x * launch->block.y * launch->block.z;
-    if (threads == 0 || threads > (uint64_t)SIM_MAX_WARPS * SIM_WARP_SIZE)
-        return sim_fail(fault, SIM_UNSUPPORTED, 0, "a block must have 1 to 1024 threads");
-    sim_block *block = atomic_exchange(&module->spare_block, NULL);
+// Makes the cluster's block of that rank ready for the launch. False if memory is short.
+static bool prepare_block(sim_cluster *cluster, int rank, const sim_launch *launch,
+                          gpusim_counters *counters, sim_fault *fault) {
+    if (!cluster->blocks[rank])
+        cluster->blocks[rank] = gr_alloc(1, sizeof(sim_block));
+    sim_block *block = cluster->blocks[rank];
     if (!block)
-        block = gr_alloc(1, sizeof *block);
-    if (!block)
-        return sim_fail(fault, SIM_NO_MEMORY, 0, "the host has no memory for a block");
-
+        return false;
+    int threads = (int)sim_volume(launch->block);
     block->launch = launch;
-    block->entry = entry;
-    block->module = module;
+    block->entry = (const sim_entry *)launch->kernel;
+    block->module = block->entry->module;
     block->counters = counters;
+    block->cluster = cluster;
+    block->rank = rank;
     block->ticks = 0;
-    block->warp_count = (int)(threads + SIM_WARP_SIZE - 1) / SIM_WARP_SIZE;
+    block->warp_count = (threads + SIM_WARP_SIZE - 1) / SIM_WARP_SIZE;
     for (int i = 0; i < block->warp_count; i++) {
         sim_warp *warp = &block->warps[i];
-        warp->banks[0] = module->constants.items;
+        warp->banks[0] = block->module->constants.items;
         warp->block = block;
         warp->checker = launch->checker;
         warp->fault = fault;
-        warp->code = module->code.items;
+        warp->code = block->module->code.items;
         warp->index = i;
-        warp->threads = (uint32_t)sim_low_bits((int)threads - i * SIM_WARP_SIZE);
+        warp->number = rank * block->warp_count + i;
+        warp->threads = (uint32_t)sim_low_bits(threads - i * SIM_WARP_SIZE);
     }
-    bool finished = run_grid(block);
-    for (int i = 0; i < block->warp_count; i++)
-        end_warp(&block->warps[i]);
-    sim_block_destroy(atomic_exchange(&module->spare_block, block));
+    return true;
+}
+
+bool sim_run(const sim_launch *launch, gpusim_counters *counters, sim_fault *fault) {
+    sim_module *module = ((const sim_entry *)launch->kernel)->module;
+    sim_cluster *cluster = atomic_exchange(&module->spare_cluster, NULL);
+    if (!cluster)
+        cluster = gr_alloc(1, sizeof *cluster);
+    int count = (int)sim_volume(launch->cluster), ready = 0;
+    while (cluster && ready < count && prepare_block(cluster, ready, launch, counters, fault))
+        ready++;
+    if (!cluster || ready < count) {
+        sim_cluster_destroy(cluster);
+        return sim_fail(fault, SIM_NO_MEMORY, 0, "the host has no memory for a block");
+    }
+
+    cluster->block_count = count;
+    cluster->arriving = (sim_arrivals){0};
+    bool finished = run_grid(cluster, launch);
+    for (int rank = 0; rank < count; rank++)
+        for (int i = 0; i < cluster->blocks[rank]->warp_count; i++)
+            end_warp(&cluster->blocks[rank]->warps[i]);
+    sim_cluster_destroy(atomic_exchange(&module->spare_cluster, cluster));
     return finished;
 }

@@ -1,9 +1,9 @@
-// The state of a running block and its warps, as instruction handlers see it.
+// The state of a running cluster, its blocks and their warps, as instruction handlers see it.
 #pragma once
 
 #include "engine/run/flights.h"
 
-enum { SIM_MAX_WARPS = 32, SIM_BARRIER_COUNT = 16 };
+enum { SIM_BARRIER_COUNT = 16 };
 
 #define SIM_ALL_LANES UINT32_MAX
 
@@ -46,13 +46,15 @@ struct sim_warp {
     sim_checker *checker;
     sim_fault *fault;
     const sim_instruction *code;
-    int index;
+    int index, number;      // in its block, and in its cluster
     uint32_t threads, live; // the lanes that exist, and those that have not exited
     uint32_t carry;         // each lane's carry flag
     // An instruction sets this when it looked for another thread's work, so that a loop around it
     // soon gives the others a turn.
     bool polled;
-    bool started, arrived; // at a barrier of the block
+    bool started, arrived;   // at a barrier of the block
+    bool waits_for_cluster;  // and that barrier is the cluster's
+    uint32_t awaited_phases; // of that, which its last arrival completes; 0 once it has waited
     int patience;
     sim_storage storage;
     sim_warp_flights flights;
@@ -66,7 +68,6 @@ typedef struct sim_barrier {
     uint32_t arrivals;
     uint32_t expected; // warps, or 0 for all that have not exited
     uint32_t gone;     // the warps that arrived and did not wait
-    sim_arrivals before_going;
 } sim_barrier;
 
 struct sim_block {
@@ -74,20 +75,32 @@ struct sim_block {
     const sim_entry *entry;
     const sim_module *module;
     gpusim_counters *counters;
+    sim_cluster *cluster;
     sim_dim3 index;
-    int warp_count;
+    int rank, warp_count;
     uint32_t live_warps;
-    uint32_t idle_polls; // turns of polling loops since memory last changed
-    uint64_t ticks;      // what %clock reads
+    uint32_t cluster_arrivals; // its warps that have arrived in this phase of the cluster's barrier
+    uint64_t ticks;            // what %clock reads
     sim_barrier barriers[SIM_BARRIER_COUNT];
+    sim_arrivals before_going[SIM_BARRIER_COUNT]; // of each barrier's `gone` warps
     SIM_LIST(sim_mbarrier) mbarriers;
-    sim_flights loads; // of boxes, which land when their mbarrier is waited for
+    sim_flights loads; // of boxes to its memory, which land when their mbarrier is waited for
     uint32_t excused_barrier, excused_work; // the last pair that barriers.c found harmless
     sim_warp warps[SIM_MAX_WARPS];
     sim_storage spare_storage[SIM_MAX_WARPS];
     int spare_count;
     SIM_LIST(sim_row) exchange;
     SIM_LIST(uint32_t) search;
+};
+
+// Blocks that run at the same time, and may use each other's shared memory.
+struct sim_cluster {
+    sim_block *blocks[SIM_MAX_CLUSTER]; // by rank; any beyond the count are spare, or NULL
+    int block_count;
+    sim_dim3 index;
+    uint32_t idle_polls; // turns of polling loops since memory last changed
+    uint32_t phases;     // that its barrier has completed
+    sim_arrivals arriving, completed;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
@@ -157,7 +170,7 @@ static inline char *sim_stack_of(const sim_stacks *stacks, uint32_t lane) {
 }
 
 // launch.c
-void sim_block_destroy(sim_block *block);
+void sim_cluster_destroy(sim_cluster *cluster);
 sim_dim3 sim_thread_index(const sim_warp *warp, int lane);
 bool sim_blame(const sim_warp *warp, uint32_t site); // adds the place to a fault; returns false
 bool sim_out_of_memory(const sim_warp *warp);
@@ -173,9 +186,6 @@ bool sim_can_run(const sim_warp *warp);
 // Takes `lanes` out of a path and makes them ready at `site`. Paths stay where they are in memory.
 sim_path *sim_move(sim_warp *warp, sim_path *from, uint32_t lanes, uint32_t site, uint32_t frame);
 
-// families/move.c
-bool sim_only_renames(const sim_instruction *in);
-
 // collectives.c
 bool sim_all_have_come(const sim_warp *warp, const sim_instruction *in, uint32_t lanes);
 bool sim_settle_collectives(sim_warp *warp);
@@ -188,7 +198,13 @@ typedef enum sim_barrier_mode {
     SIM_BARRIER_AND,
     SIM_BARRIER_OR,
 } sim_barrier_mode;
-enum { SIM_BARRIER_ALIGNED = 1 }; // a flag
+enum { SIM_BARRIER_ALIGNED = 1, SIM_BARRIER_OF_CLUSTER = 2, SIM_BARRIER_RELAXED = 4 }; // flags
 
 bool sim_settle_barriers(sim_warp *warp);
+void sim_pass_barrier(sim_warp *warp); // one that has no result
 bool sim_report_deadlock(sim_block *block);
+
+// cluster.c. The cluster's barrier has no operands, and its wait has the mode SIM_BARRIER_SYNC.
+bool sim_reach_cluster_barrier(sim_warp *warp, const sim_path *path); // with all its lanes
+void sim_settle_cluster(sim_cluster *cluster); // ends a phase that is complete
+bool sim_is_awaited_by_cluster(const sim_block *block);

@@ -7,7 +7,7 @@
 sim_space sim_space_of(uint64_t address) {
     switch (address / SIM_WINDOW_SIZE) {
     case SIM_SHARED_WINDOW / SIM_WINDOW_SIZE:
-        return SIM_SHARED;
+        return (address - SIM_SHARED_WINDOW) >> SIM_OFFSET_BITS ? SIM_CLUSTER : SIM_SHARED;
     case SIM_LOCAL_WINDOW / SIM_WINDOW_SIZE:
     case SIM_ARGUMENT_WINDOW / SIM_WINDOW_SIZE:
         return SIM_LOCAL;
@@ -80,16 +80,43 @@ static bool locate_private(sim_warp *warp, sim_space space, const sim_access *ac
     return true;
 }
 
+// The lanes go to the checker in groups, one for each block whose memory they touch.
+static bool locate_in_cluster(sim_warp *warp, sim_access access, char **host) {
+    uint64_t offsets[SIM_WARP_SIZE] = {0};
+    uint32_t lanes_at[SIM_MAX_CLUSTER] = {0};
+    int blocks = warp->block->cluster->block_count;
+    SIM_EACH_LANE (lane, access.lanes) {
+        int rank = sim_rank_of(warp, access.addresses[lane]);
+        if (rank >= blocks)
+            return sim_fail(
+                warp->fault, SIM_OUT_OF_BOUNDS, (int)lane,
+                "an access to shared memory that belongs to none of the cluster's %d blocks",
+                blocks);
+        lanes_at[rank] |= 1U << lane;
+        offsets[lane] = sim_offset_of(access.addresses[lane]);
+    }
+    access.addresses = offsets;
+    for (access.owner = 0; access.owner < blocks; access.owner++) {
+        access.lanes = lanes_at[access.owner];
+        if (access.lanes && !sim_check_shared(warp->checker, &access, host, warp->fault))
+            return false;
+    }
+    return true;
+}
+
 static bool locate_in(sim_warp *warp, sim_space space, const sim_access *access, char **host) {
     if (space == SIM_GLOBAL)
         return sim_check_global(warp->checker, access, host, warp->fault);
     if (space == SIM_SHARED)
         return sim_check_shared(warp->checker, access, host, warp->fault);
+    if (space == SIM_CLUSTER)
+        return locate_in_cluster(warp, *access, host);
     return locate_private(warp, space, access, host);
 }
 
 bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host) {
-    access.warp = warp->index;
+    access.warp = warp->number;
+    access.owner = warp->block->rank;
     access.site = (int)warp->path->site;
     if (space != SIM_GENERIC)
         return locate_in(warp, space, &access, host);
@@ -99,7 +126,8 @@ bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host)
     SIM_EACH_LANE (lane, access.lanes) {
         sim_space found = sim_space_of(access.addresses[lane]);
         lanes_in[found] |= 1U << lane;
-        addresses[lane] = access.addresses[lane] - (found == SIM_SHARED ? SIM_SHARED_WINDOW : 0);
+        addresses[lane] = access.addresses[lane] -
+                          (found == SIM_SHARED || found == SIM_CLUSTER ? SIM_SHARED_WINDOW : 0);
     }
     access.addresses = addresses;
     for (int each = 0; each < SIM_GENERIC; each++) {
@@ -112,20 +140,19 @@ bool sim_locate(sim_warp *warp, sim_space space, sim_access access, char **host)
 
 // The checker charges each chunk to some lane, though others may hold its elements. The warp acts
 // as one here, so its own accesses before and after are no race.
-bool sim_locate_chunks(sim_warp *warp, sim_space space, sim_access_kind kind,
+bool sim_locate_chunks(sim_warp *warp, sim_space space, sim_access access,
                        const uint64_t *addresses, int count, char **host) {
-    if (kind != SIM_READ)
-        warp->block->idle_polls = 0;
-    sim_check_warp_barrier(warp->checker, warp->index, SIM_ALL_LANES);
+    if (access.kind != SIM_READ)
+        warp->block->cluster->idle_polls = 0;
+    sim_check_warp_barrier(warp->checker, warp->number, SIM_ALL_LANES);
     for (int first = 0; first < count; first += SIM_WARP_SIZE) {
-        sim_access access = {.kind = kind,
-                             .size = 16,
-                             .lanes = (uint32_t)sim_low_bits(count - first),
-                             .addresses = addresses + first};
+        access.size = 16;
+        access.lanes = (uint32_t)sim_low_bits(count - first);
+        access.addresses = addresses + first;
         if (!sim_locate(warp, space, access, host + first))
             return false;
     }
-    sim_check_warp_barrier(warp->checker, warp->index, SIM_ALL_LANES);
+    sim_check_warp_barrier(warp->checker, warp->number, SIM_ALL_LANES);
     return true;
 }
 

@@ -23,7 +23,7 @@ static uint32_t rank_on_arrival(const sim_instruction *from, const sim_instructi
 
 static void go_round(sim_warp *warp) {
     warp->patience -= warp->polled ? POLL_COST : 1;
-    warp->block->idle_polls += warp->polled;
+    warp->block->cluster->idle_polls += warp->polled;
     warp->polled = false;
 }
 
@@ -188,10 +188,10 @@ bool sim_run_warp(sim_warp *warp) {
         sim_path *path = choose_path(warp, &limit);
         if (!path)
             break;
-        if (warp->block->idle_polls > HOPELESS) {
+        if (warp->block->cluster->idle_polls > HOPELESS) {
             sim_fail(warp->fault, SIM_BARRIER, sim_first_lane(path->lanes),
-                     "this loop waits for a write that no thread of its block makes; blocks run "
-                     "one at a time and in order, so none can wait for a later one");
+                     "this loop waits for a write that no thread of its block or cluster makes; "
+                     "blocks run one at a time and in order, so none can wait for a later one");
             return sim_blame(warp, path->site);
         }
         if (!run_path(warp, path, limit) || !sim_settle_collectives(warp) ||

@@ -1,0 +1,55 @@
+// Climbs the attention ladder: GPT-2's 12 heads on every rung, checked and then timed.
+// Usage: 04-attention [LENGTH]
+#include "harness/workloads/attention.h"
+#include "base/clock.h"
+#include "isa.h"
+#include "simd_gemm_stage.h"
+#include "threads.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LONGEST = 8192 };
+
+// The fastest of as many runs as fit in half a second, or of the first thousand.
+static bool measure(const gr_case *item, double *seconds, gr_error *error) {
+    gr_job *job = gr_attention_workload.prepare(item, &(double){0}, error);
+    if (!job)
+        return false;
+    *seconds = job->checked_seconds;
+    bool ok = true;
+    double end = gr_seconds() + 0.5;
+    for (int run = 0; ok && run < 1000 && gr_seconds() + *seconds < end; run++) {
+        double start = gr_seconds();
+        ok = job->run(job, error);
+        *seconds = fmin(*seconds, gr_seconds() - start);
+    }
+    job->destroy(job);
+    return ok;
+}
+
+int main(int argc, char **argv) {
+    char *end = "";
+    long length = argc > 1 ? strtol(argv[1], &end, 10) : 1024;
+    if (argc > 2 || *end || length < 1 || length > LONGEST) {
+        fprintf(stderr, "usage: %s [LENGTH], where LENGTH is from 1 to %d\n", argv[0], LONGEST);
+        return 2;
+    }
+    printf("12 heads of %ld x 64, %s, %d thread(s)\n", length, gr_isa_name(gr_best_isa()),
+           gr_thread_count());
+    printf("%-16s%10s%10s\n", "rung", "ms", "GFLOPS");
+    gr_target cpu = {.stage = &gr_simd_gemm_stage, .device = {.name = "cpu"}};
+    for (int rung = 0; cpu.stage->attention_rung("cpu", rung, &(gr_rung_info){0}); rung++) {
+        gr_case item = gr_attention_case(&cpu, rung, length);
+        gr_error error = {0};
+        double seconds;
+        if (!measure(&item, &seconds, &error)) {
+            fprintf(stderr, "%s: %s\n", argv[0], error.message);
+            return 1;
+        }
+        printf("%-16s%10.2f%10.1f\n", item.rung, 1e3 * seconds, 1e-9 * item.flops / seconds);
+        fflush(stdout);
+    }
+    return 0;
+}

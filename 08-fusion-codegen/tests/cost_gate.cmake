@@ -1,0 +1,27 @@
+# The gate watches the totals that `gradus cost` prints, and fails when any of them grows.
+cmake_minimum_required(VERSION 3.20)
+set(saved "${CMAKE_CURRENT_BINARY_DIR}/cost.json")
+set(bench "${BENCH}" --device gpusim:0 --benchmark_filter=^cost)
+execute_process(COMMAND ${bench} --save "${saved}" --overwrite OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${bench} --baseline "${saved}" OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND "${GRADUS}" cost --precision bf16 --json OUTPUT_VARIABLE printed
+    COMMAND_ERROR_IS_FATAL ANY)
+file(READ "${saved}" results)
+
+set(keys launches operations bytes peak_bytes)
+set(counters launches operations bytes_moved peak_bytes)
+foreach(key counter IN ZIP_LISTS keys counters)
+    string(JSON total GET "${printed}" ${key})
+    string(JSON watched GET "${results}" benchmarks 0 ${counter})
+    if(NOT total EQUAL watched)
+        message(FATAL_ERROR "gradus cost has ${total} ${key}, and the benchmark ${watched}")
+    endif()
+    math(EXPR fewer "${total} * 97 / 100")
+    string(JSON better SET "${results}" benchmarks 0 ${counter} ${fewer})
+    file(WRITE "${saved}.better" "${better}")
+    execute_process(COMMAND "${BENCH}" --load "${saved}" --baseline "${saved}.better"
+        RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE said)
+    if(NOT status EQUAL 1 OR NOT said MATCHES "REGRESSION cost/.*% ${counter}")
+        message(FATAL_ERROR "3% more ${counter} gave ${status}: ${said}")
+    endif()
+endforeach()

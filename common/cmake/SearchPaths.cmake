@@ -1,0 +1,25 @@
+# Writes search_paths.txt, from which the test scripts.layers learns where the build looks for includes.
+
+function(gradus_note_search_path base sources folders)
+    list(FILTER sources EXCLUDE REGEX "^\\$<")
+    list(TRANSFORM sources PREPEND "${base}/" REGEX "^[^/]")
+    set_property(GLOBAL APPEND_STRING PROPERTY GRADUS_SEARCH_PATHS "${sources}|${folders}\n")
+endfunction()
+
+function(gradus_note_targets folder)
+    get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+        get_property(sources TARGET ${target} PROPERTY SOURCES)
+        gradus_note_search_path("${folder}" "${sources}" "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    endforeach()
+    get_property(children DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+    foreach(child IN LISTS children)
+        gradus_note_targets("${child}")
+    endforeach()
+endfunction()
+
+function(gradus_write_search_paths)
+    gradus_note_targets("${CMAKE_CURRENT_SOURCE_DIR}")
+    get_property(lines GLOBAL PROPERTY GRADUS_SEARCH_PATHS)
+    file(GENERATE OUTPUT "${GRADUS_TOP_BINARY_DIR}/search_paths.txt" CONTENT "${lines}")
+endfunction()

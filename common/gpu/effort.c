@@ -1,0 +1,16 @@
+// The bytes that a view really covers.
+#include "gpu/effort.h"
+
+#include "backend/element.h"
+
+double gr_gpu_view_bytes(const gr_view *view) {
+    if (!view || !view->buffer)
+        return 0;
+    int64_t count = 1, last = 0;
+    for (int axis = 0; axis < view->shape.rank; axis++) {
+        count *= view->strides[axis] ? view->shape.sizes[axis] : 1;
+        last += (view->shape.sizes[axis] - 1) * view->strides[axis];
+    }
+    // Windows that overlap have more elements than their span.
+    return (double)(count <= last ? count : last + 1) * (double)gr_element_size(view->dtype);
+}
