@@ -36,7 +36,7 @@ unpack_arm64_packages() {
     mkdir -p "$folder"/{lists/partial,cache}
     "${apt[@]}" update || say "apt-get update failed; trying the lists at hand"
     (cd "$folder" && "${apt[@]}" download libcmocka{0,-dev} libjansson{4,-dev} zlib1g{,-dev} \
-        libpcre2-{8-0,dev} libc6 libgcc-s1)
+        libpcre2-{8-0,dev} libutf8proc{2,-dev} libc6 libgcc-s1)
     for package in "$folder"/*.deb; do
         dpkg-deb -x "$package" "$folder"
     done

@@ -115,4 +115,5 @@ gradus_test(corpus SOURCES examples/corpus.c LINK gradus_data)
 include(tests/Tests.cmake)
 include(tests/Files.cmake)
 
+gradus_part_tests()
 gradus_exercises()

@@ -4,6 +4,12 @@ include(../common/cmake/Gradus.cmake)
 
 # The chapter generates code for the CPU, and for each GPU API whose chapter is built.
 gradus_requires(04-simd-gemm)
+gradus_find(pcre2 pcre2.h pcre2-8)
+gradus_find(utf8proc utf8proc.h utf8proc)
+if(NOT TARGET gradus_package::pcre2 OR NOT TARGET gradus_package::utf8proc)
+    gradus_skip_chapter("install PCRE2 and utf8proc (Debian: libpcre2-dev libutf8proc-dev)")
+    return()
+endif()
 gradus_needs_present(present 05-cuda 06-vulkan 07-tensor-cores)
 include(kernels/Embed.cmake)
 
@@ -79,6 +85,7 @@ include(src/distributed/Nccl.cmake)
 gradus_chapter(
     SOURCES ${sources} ${embedded}
     NEEDS 04-simd-gemm ${present}
+    LINK gradus_package::pcre2 gradus_package::utf8proc
     DRIVERS gr_fused_driver
 )
 target_compile_definitions(gradus_08 PUBLIC ${definitions})
@@ -97,6 +104,5 @@ if(wanted)
     include(tests/Tests.cmake)
     include(tests/Cost.cmake)
 endif()
-if(TARGET gradus_pretrained)
-    gradus_exercises(LINK gradus_pretrained)
-endif()
+gradus_part_tests()
+gradus_exercises()

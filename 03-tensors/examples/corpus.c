@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include <string.h>
 

@@ -1,26 +1,4 @@
-# The program `gradus`, and the code that it has GPT-2 and tables from. None is part of the library.
-gradus_find(pcre2 pcre2.h pcre2-8)
-if(NOT TARGET gradus_package::pcre2)
-    gradus_missing("the gradus program" "install PCRE2 (Debian: libpcre2-dev)")
-    return()
-endif()
-
-add_library(gradus_pretrained STATIC
-    src/pretrained/adapter.c
-    src/pretrained/files.c
-    src/pretrained/fingerprint.c
-    src/pretrained/gguf_model.c
-    src/pretrained/hugging_face.c
-    src/pretrained/model.c
-    src/pretrained/open.c
-    src/pretrained/sampling.c
-    src/pretrained/tokenizer.c
-    src/pretrained/tokenizer_files.c
-)
-target_include_directories(gradus_pretrained PUBLIC .)
-target_link_libraries(gradus_pretrained
-    PUBLIC gradus_08 gradus_data gradus_package::jansson PRIVATE gradus_package::pcre2)
-
+# The program `gradus`, and the code that it has tables from. Neither is part of the library.
 add_library(gradus_table STATIC
     app/table/guess.c
     app/table/learn.c
@@ -41,6 +19,7 @@ foreach(file IN ITEMS cells.h cell_dates.c cell_numbers.c cell_words.c)
     string(MAKE_C_IDENTIFIER "gr_text_${file}" symbol)
     gradus_embed(standalone ${symbol} "${GRADUS_ROOT}/common/data/${file}")
 endforeach()
+gradus_part_sources(part_commands commands)
 add_library(gradus_commands OBJECT
     app/checkpoints.c
     app/classifier.c
@@ -72,8 +51,9 @@ add_library(gradus_commands OBJECT
     src/distributed/world.c
     ${standalone}
 )
+target_sources(gradus_commands PRIVATE ${part_commands})
 target_include_directories(gradus_commands PUBLIC .)
-target_link_libraries(gradus_commands PUBLIC gradus_gpt_step gradus_pretrained gradus_table)
+target_link_libraries(gradus_commands PUBLIC gradus_gpt_step gradus_08 gradus_table)
 target_compile_definitions(gradus_commands PRIVATE GR_VERSION="${GRADUS_VERSION}")
 
 option(GRADUS_MPI "Let mpirun spread the training of `gradus` over processes" ON)

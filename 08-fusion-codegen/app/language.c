@@ -2,7 +2,7 @@
 #include "app/language.h"
 
 #include "base/alloc.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 bool open_language_model(session *s, gr_gpt2 *model, gr_ids *ids) {
     size_t length;

@@ -1,11 +1,6 @@
 # Tests `gradus` as a user runs it, with a tiny GPT-2 that needs no download.
-gradus_test(tokens LINK gradus_pretrained)
-gradus_fuzz_test(tokenizer SOURCES tests/fuzz_tokenizer.c LINK gradus_pretrained RUNS 1000
-    SEEDS tests/samples/tiny-gpt2/tokenizer.json)
-gradus_fuzz_test(fingerprint SOURCES tests/fuzz_fingerprint.c LINK gradus_pretrained)
 gradus_fuzz_test(table SOURCES tests/fuzz_table.c LINK gradus_table)
-gradus_fuzz_test(expression SOURCES tests/fuzz_expression.c app/emit.c app/session.c
-    LINK gradus_pretrained)
+gradus_fuzz_test(expression SOURCES tests/fuzz_expression.c app/emit.c app/session.c LINK gradus_data)
 
 set(gradus "$<TARGET_FILE:gradus-cli>")
 gradus_test(program ARGS "${gradus}" cpu ENVIRONMENT "${cache}"

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "backend/map_ops.h"
+#include "backend/weight_format.h"
 
 #include <gradus/types.h>
 
@@ -24,7 +25,8 @@ typedef struct gr_view {
     gr_shape shape;
     int64_t strides[GR_MAX_RANK];
     int64_t offset;
-    double constant; // a map's input may have no buffer: then every element is this
+    double constant;         // a map's input may have no buffer: then every element is this
+    gr_weight_format format; // plain, but for a matmul's B and a gather's table
 } gr_view;
 
 typedef enum gr_instruction_kind {

@@ -11,6 +11,7 @@ add_library(gradus_base STATIC
     string_buffer.c
     svg.c
     text.c
+    text_file.c
 )
 target_include_directories(gradus_base PUBLIC include "${GRADUS_ROOT}/common")
 target_link_libraries(gradus_base PUBLIC m ${CMAKE_DL_LIBS})
@@ -30,6 +31,7 @@ gradus_test(file)
 gradus_test(hash)
 gradus_test(progress)
 gradus_test(random)
+gradus_test(text_file)
 
 gradus_test(svg)
 if(TARGET test_base_svg)

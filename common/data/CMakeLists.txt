@@ -4,7 +4,7 @@ list(JOIN lines "\",\n\"" lines)
 file(CONFIGURE OUTPUT digits.inc CONTENT "\"@lines@\",\n" @ONLY)
 
 add_library(gradus_data STATIC cell_dates.c cell_numbers.c cell_words.c csv.c csv_cells.c
-    csv_margins.c csv_names.c csv_values.c dataset.c digits.c idx.c idx_dataset.c idx_names.c text_file.c)
+    csv_margins.c csv_names.c csv_values.c dataset.c digits.c idx.c idx_dataset.c idx_names.c)
 target_include_directories(gradus_data PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(gradus_data PUBLIC gradus_base)
 
@@ -20,7 +20,6 @@ endif()
 gradus_test(cells LINK gradus_data)
 gradus_test(csv LINK gradus_data)
 gradus_test(digits LINK gradus_data)
-gradus_test(text_file LINK gradus_data)
 gradus_test(idx LINK gradus_data)
 if(TARGET test_data_idx AND TARGET gradus_package::zlib)
     target_compile_definitions(test_data_idx PRIVATE GR_TEST_ZLIB)

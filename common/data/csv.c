@@ -2,7 +2,7 @@
 #include "data/csv.h"
 
 #include "base/alloc.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

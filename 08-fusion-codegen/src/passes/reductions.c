@@ -53,9 +53,13 @@ bool gr_split_long_row(gr_instruction *work, gr_instruction *first) {
     if (piece < SHORTEST_PIECE)
         return false;
     *first = *work;
-    first->in[0] = (gr_view){work->in[0].buffer, GR_F32,        GR_SHAPE(length / piece, piece),
-                             {piece, 1},         source.offset, 0};
-    work->in[0] = first->out = (gr_view){NULL, GR_F32, GR_SHAPE(length / piece, 1), {1, 1}, 0, 0};
+    first->in[0] = (gr_view){work->in[0].buffer,
+                             GR_F32,
+                             GR_SHAPE(length / piece, piece),
+                             {piece, 1},
+                             .offset = source.offset};
+    work->in[0] = first->out =
+        (gr_view){NULL, GR_F32, GR_SHAPE(length / piece, 1), {1, 1}, .offset = 0};
     work->out = (gr_view){work->out.buffer, GR_F32, GR_SHAPE(1, 1), .offset = work->out.offset};
     return true;
 }
@@ -72,8 +76,8 @@ bool gr_split_bands(gr_instruction *work, gr_instruction *first, gr_fusing fusin
         return false;
     *first = *work;
     first->out.offset = 0;
-    work->in[0] = (gr_view){NULL, GR_F32, GR_SHAPE(bands, columns), {columns, 1}, 0, 0};
-    work->out = (gr_view){work->out.buffer, GR_F32,           GR_SHAPE(1, columns),
-                          {columns, 1},     work->out.offset, 0};
+    work->in[0] = (gr_view){NULL, GR_F32, GR_SHAPE(bands, columns), {columns, 1}, .offset = 0};
+    work->out = (gr_view){
+        work->out.buffer, GR_F32, GR_SHAPE(1, columns), {columns, 1}, .offset = work->out.offset};
     return true;
 }

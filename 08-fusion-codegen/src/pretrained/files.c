@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include <string.h>
 #include <sys/stat.h>

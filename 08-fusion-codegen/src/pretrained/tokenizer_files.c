@@ -2,7 +2,7 @@
 #include "pretrained/tokenizer.h"
 
 #include "base/alloc.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "harness/report/results.h"
 
 #include "base/alloc.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // UTF-16 in both byte orders, whole and broken, and encodings that are named.
 #include "base/alloc.h"
 #include "base/testing.h"
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include <stdio.h>
 #include <uchar.h>

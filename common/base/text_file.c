@@ -1,5 +1,5 @@
 // Reads a whole file, and makes UTF-8 of it.
-#include "data/text_file.h"
+#include "base/text_file.h"
 
 #include "base/alloc.h"
 #include "base/text.h"

@@ -1,0 +1,1 @@
+gradus_fuzz_test(fingerprint SOURCES tests/fuzz_fingerprint.c)
