@@ -4,7 +4,21 @@
 #include "nn/module.h"
 #include "pretrained/tokenizer.h"
 
-#include <gradus/gpt.h>
+#include <gradus/language_model.h>
+
+struct gr_language_model {
+    gr_owned owned;
+    gr_context *context;
+    gr_module *module;
+    gr_gpt *gpt;
+    const gr_gpt_config *config;
+    gr_tokenizer *tokenizer;
+    char *path; // as it was given
+    // generation_config.json's object or, if there is none, what config.json or a GGUF's metadata
+    // say about generation, under transformers' names. Never NULL, and not checked.
+    json_t *generation;
+    const char *generation_source; // the name of the file that it came from, for messages
+};
 
 // Starts zeroed. Close it even if opening fails.
 typedef struct gr_gpt2 {
