@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "data/idx_names.h"
-#include "pretrained/files.h"
+#include "pretrained/folder/files.h"
 
 #include <dirent.h>
 #include <string.h>

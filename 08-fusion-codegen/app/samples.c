@@ -3,7 +3,7 @@
 
 #include "app/table/sheet.h"
 #include "base/alloc.h"
-#include "pretrained/files.h"
+#include "pretrained/folder/files.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/session.h"
-#include "pretrained/files.h"
+#include "pretrained/folder/files.h"
 #include "pretrained/model.h"
 
 #include <gradus/optimizer.h>

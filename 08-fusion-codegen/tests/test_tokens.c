@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "base/testing.h"
 #include "base/text.h"
-#include "pretrained/files.h"
+#include "pretrained/folder/files.h"
 #include "pretrained/model.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_buffer.h"
-#include "pretrained/files.h"
+#include "pretrained/folder/files.h"
 
 #include <gradus/file.h>
 

@@ -1,5 +1,5 @@
 // Jansson, between text_file.h and the safe writes.
-#include "pretrained/files.h"
+#include "pretrained/folder/files.h"
 
 #include "base/alloc.h"
 #include "base/file.h"
