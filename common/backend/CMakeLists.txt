@@ -7,5 +7,7 @@ add_library(gradus_backend STATIC
     host.c
     instruction.c
     pool.c
+    weight_decode.c
+    weight_encode.c
 )
 target_link_libraries(gradus_backend PUBLIC gradus_base)

@@ -43,6 +43,12 @@ GR_API gr_tensor *gr_file_load(gr_file *file, const char *name);
 // that gr_file_dtype gives, except that any real type converts to any other.
 GR_API gr_status gr_file_load_into(gr_file *file, const char *name, gr_tensor *target);
 
+// A read-only f32 tensor that stays as it is stored: formatted, as <gradus/quantize.h> says, or
+// plain if it is stored in f32. A device that computes on the host reads it from the file's own
+// pages, so the file may be closed, renamed over or deleted, but not changed in place, while the
+// tensor lives. Another device gets a copy of its bytes. An f64 is rounded, and an integer refused.
+GR_API gr_tensor *gr_file_map(gr_file *file, const char *name);
+
 // ---- Metadata. A value is a row of items of one type; one that is no array has the one item 0.
 
 typedef struct gr_metadata gr_metadata;
