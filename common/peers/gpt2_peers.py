@@ -51,7 +51,7 @@ def gradus(build: Path, *words: object) -> Any:  # noqa: ANN401
 @torch.no_grad()
 def logprobs(model: Model, ids: list[int]) -> list[float]:
     """Of each id after the first. Past the first window, each moves on by half the context."""
-    context = model.config.n_positions
+    context = model.config.max_position_embeddings
     found: list[float] = []
     while len(found) < len(ids) - 1:
         end = min(len(found) + (context + 1) // 2 if found else context, len(ids) - 1)
