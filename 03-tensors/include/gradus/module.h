@@ -15,6 +15,11 @@ GR_API void gr_module_destroy(gr_module *module);
 // Adds a parameter that starts as a copy of `initial`, and returns it.
 GR_API gr_tensor *gr_module_add(gr_module *module, const char *name, gr_tensor *initial);
 
+// The same with no copy: the parameter shares the storage of `tensor`. It is copied after all if it
+// has gaps or another type, or is a vector in a weight format. A parameter that is read-only or in
+// a format is frozen for good.
+GR_API gr_tensor *gr_module_register(gr_module *module, const char *name, gr_tensor *tensor);
+
 // Parameters are numbered in the order they were added. An unknown number or name is a failure.
 GR_API int gr_module_size(const gr_module *module);
 GR_API const char *gr_module_name(gr_module *module, int number);
