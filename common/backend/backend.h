@@ -8,6 +8,14 @@
 
 typedef struct gr_backend gr_backend;
 
+// Host memory that nobody writes to, such as a mapped file. It lasts until `release(owner)`.
+typedef struct gr_constant_memory {
+    const void *start;
+    size_t bytes;
+    void (*release)(void *owner);
+    void *owner;
+} gr_constant_memory;
+
 // Calls take effect in the order they are made, though not always at once. One that fails returns
 // false or NULL and says why in `error`; a failure of deferred work comes from a later call.
 // One thread uses a back end at a time.
@@ -40,6 +48,9 @@ typedef struct gr_backend_ops {
     gr_buffer *(*wrap)(gr_backend *self, void *memory, size_t bytes, gr_error *error);
     void *(*address)(gr_backend *self, gr_buffer *buffer);
     void (*surrender)(gr_backend *self, gr_buffer *buffer);
+    // A buffer that is only ever read. So unlike a wrapped one, it lets work be deferred and
+    // replayed. Unless this fails, the back end releases the memory after its last use.
+    gr_buffer *(*wrap_constant)(gr_backend *self, gr_constant_memory memory, gr_error *error);
 
     // These serve transactions, whose instructions all run or none does. A device that loads its
     // kernels at first use has `rehearse`: while that is on, a launch loads its kernel and runs

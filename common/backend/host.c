@@ -11,6 +11,7 @@ typedef struct host_buffer {
     gr_pool_block block;
     char *memory;
     bool external;
+    gr_constant_memory constant; // all zero, unless it wraps that
 } host_buffer;
 
 typedef struct host_backend {
@@ -60,7 +61,17 @@ static gr_buffer *wrap(gr_backend *self, void *memory, size_t bytes, gr_error *e
     return (gr_buffer *)buffer;
 }
 
+static gr_buffer *wrap_constant(gr_backend *self, gr_constant_memory memory, gr_error *error) {
+    gr_buffer *buffer = wrap(self, (void *)memory.start, memory.bytes, error);
+    if (buffer)
+        ((host_buffer *)buffer)->constant = memory;
+    return buffer;
+}
+
 static void release(gr_backend *self, gr_buffer *buffer) {
+    const gr_constant_memory *constant = &((host_buffer *)buffer)->constant;
+    if (constant->release)
+        constant->release(constant->owner);
     if (((host_buffer *)buffer)->external)
         gr_free(buffer);
     else
@@ -111,7 +122,8 @@ gr_backend *gr_host_open(const char *name, const char *description, gr_host_run 
                                  .close = close_backend,
                                  .wrap = wrap,
                                  .address = address,
-                                 .surrender = surrender};
+                                 .surrender = surrender,
+                                 .wrap_constant = wrap_constant};
     self->pool.create = create_block;
     self->pool.destroy = destroy_block;
     self->backend = (gr_backend){.ops = &self->ops, .has_f64 = true};

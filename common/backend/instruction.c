@@ -13,6 +13,16 @@ int64_t gr_shape_count(const gr_shape *shape) {
     return count;
 }
 
+gr_view gr_dense_view(gr_dtype dtype, gr_shape shape) {
+    gr_view view = {.dtype = dtype, .shape = shape};
+    int64_t count = 1;
+    for (int axis = shape.rank - 1; axis >= 0; axis--) {
+        view.strides[axis] = count;
+        count *= shape.sizes[axis];
+    }
+    return view;
+}
+
 bool gr_is_dense(const gr_view *view) {
     int64_t expected = 1;
     for (int axis = view->shape.rank - 1; axis >= 0; axis--) {

@@ -116,6 +116,9 @@ bool gr_uses_f64(const gr_instruction *instruction);
 // The number of elements. A shape that reached a back end cannot overflow.
 int64_t gr_shape_count(const gr_shape *shape);
 
+// With no buffer yet.
+gr_view gr_dense_view(gr_dtype dtype, gr_shape shape);
+
 // Whether the elements lie side by side, in row-major order.
 bool gr_is_dense(const gr_view *view);
 

@@ -4,6 +4,7 @@ add_library(gradus_base STATIC
     cores.c
     error.c
     file.c
+    mapping.c
     options.c
     progress.c
     random.c

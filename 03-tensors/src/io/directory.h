@@ -5,7 +5,7 @@
 #pragma once
 
 #include "io/encoding.h"
-#include "tensor/core.h"
+#include "tensor/external.h"
 
 #include <gradus/file.h>
 
@@ -61,6 +61,8 @@ struct gr_file {
     FILE *stream;
     uint64_t size, position, data_start;
     bool big_endian;
+    gr_external_storage *mapping; // of all the file, once a tensor lies in it
+    const uint8_t *mapped_bytes;
 
     gr_entry *entries;
     size_t entry_count, entry_capacity;

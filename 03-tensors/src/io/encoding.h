@@ -14,7 +14,7 @@ typedef struct gr_encoding {
     int block_elements, block_bytes;
     bool loadable;
     gr_dtype dtype;     // what it is loaded as, always without loss
-    gr_decoder *decode; // NULL if the stored bytes are of that type already
+    gr_decoder *decode; // NULL if the bytes are of that type already, or of a weight format
 } gr_encoding;
 
 // By its name in lower case, such as "f32" or "q8_0". NULL if there is none.
@@ -25,5 +25,5 @@ uint64_t gr_stored_bytes(const gr_encoding *encoding, int64_t count);
 
 void gr_reverse_bytes(void *number, size_t size);
 
-// Turns `count` big-endian elements into little-endian ones.
+// Turns `count` big-endian elements of a loadable encoding, or of u64, into little-endian ones.
 void gr_swap_byte_order(const gr_encoding *encoding, void *stored, int64_t count);

@@ -60,6 +60,7 @@ static void destroy_file(gr_owned *owned) {
     gr_file *file = (gr_file *)owned;
     if (file->stream)
         fclose(file->stream);
+    gr_release_external(file->mapping);
     gr_file_free_directory(file);
     gr_free(file);
 }

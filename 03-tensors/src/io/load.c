@@ -1,4 +1,5 @@
-// Loading a tensor by its name, into a new tensor or one that exists.
+// Loading a tensor by its name, into a new tensor, into one that exists, or as it is stored.
+#include "io/map.h"
 #include "io/stream.h"
 #include "tensor/call.h"
 
@@ -30,8 +31,15 @@ static bool check_loadable(gr_file *file, const gr_entry *entry) {
     return (entry->encoding && entry->encoding->loadable) ||
            gr_fail(file->error, GR_UNSUPPORTED,
                    "its type, %s, is not supported; convert it to f32, f16, bf16 or i64, or in "
-                   "GGUF to q8_0 or q4_0",
+                   "GGUF to q8_0, q4_0, q5_0, q4_k, q5_k or q6_k",
                    gr_printable_name(entry->type).text);
+}
+
+static gr_tensor *blame(gr_file *file, const gr_entry *entry) {
+    if (entry)
+        gr_blame_tensor(file->error, entry->name);
+    gr_error_prefix(file->error, "%s", file->path);
+    return NULL;
 }
 
 // Makes the target if it is NULL.
@@ -43,10 +51,7 @@ static gr_tensor *load(gr_file *file, const char *name, gr_tensor *target) {
         if (target && check_target(entry, target) && gr_stream_in(file, entry, target))
             return target;
     }
-    if (entry)
-        gr_blame_tensor(file->error, entry->name);
-    gr_error_prefix(file->error, "%s", file->path);
-    return NULL;
+    return blame(file, entry);
 }
 
 gr_tensor *gr_file_load(gr_file *file, const char *name) {
@@ -54,6 +59,15 @@ gr_tensor *gr_file_load(gr_file *file, const char *name) {
     if (!file || !gr_enter(&call))
         return NULL;
     return gr_leave(&call, load(file, name, NULL));
+}
+
+gr_tensor *gr_file_map(gr_file *file, const char *name) {
+    gr_call call = GR_CALL_ON(file ? file->context : NULL);
+    if (!file || !gr_enter(&call))
+        return NULL;
+    const gr_entry *entry = find_entry(file, name);
+    gr_tensor *weights = entry && check_loadable(file, entry) ? gr_map_entry(file, entry) : NULL;
+    return gr_leave(&call, weights ? weights : blame(file, entry));
 }
 
 gr_status gr_file_load_into(gr_file *file, const char *name, gr_tensor *target) {

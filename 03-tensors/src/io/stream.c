@@ -2,6 +2,7 @@
 #include "io/stream.h"
 
 #include "base/alloc.h"
+#include "tensor/narrow.h"
 
 // A multiple of every block, and small enough that a piece stays in the cache between its steps.
 enum { PIECE_ELEMENTS = 1 << 16 };
@@ -14,6 +15,9 @@ struct transfer {
     const gr_encoding *encoding;
     FILE *stream; // going out
     gr_dtype dtype;
+    gr_weight_format format; // going out as weights
+    gr_byte_sink *sink;
+    void *target;
 };
 
 // Visits x in row-major order, as views of at most PIECE_ELEMENTS. Axes before `axis` have size 1.
@@ -70,6 +74,10 @@ static bool read_piece(transfer *self, gr_tensor *piece) {
     if (encoding->decode) {
         encoding->decode(self->front, self->back, count);
         flip_buffers(self);
+    } else if (encoding->block_elements > 1) {
+        gr_decode_weights(gr_weight_format_named(encoding->name), self->front, 0, count,
+                          self->back);
+        flip_buffers(self);
     }
     convert_reals(self, encoding->dtype, self->dtype, count);
     // A device that defers the copy into a strided piece would hold on to every piece's source.
@@ -86,19 +94,65 @@ static bool write_piece(transfer *self, gr_tensor *piece) {
     return true;
 }
 
-bool gr_stream_in(gr_file *file, const gr_entry *entry, gr_tensor *target) {
-    // Column-major order is the row-major order of the view with its axes reversed.
+static bool encode_piece(transfer *self, gr_tensor *piece) {
+    int64_t count = gr_count(piece);
+    if (gr_read(piece, self->front, (size_t)count * gr_element_size(piece->view.dtype)) != GR_OK)
+        return false;
+    convert_reals(self, piece->view.dtype, GR_F32, count);
+    if (!gr_encode_weights(self->format, self->front, count, self->back))
+        return gr_fail(&piece->context->error, GR_INVALID,
+                       "it has a value that %s cannot hold: one that is too large, or not finite",
+                       gr_layout_of_weights(self->format).name);
+    return self->sink(self->target, self->back, gr_weight_bytes(self->format, count));
+}
+
+static bool copy_blocks(transfer *self, gr_tensor *piece) {
+    gr_view rows = gr_stored_view(piece);
+    gr_backend *backend = piece->context->backend;
+    size_t bytes = gr_weight_bytes(self->format, rows.shape.sizes[rows.shape.rank - 1]), done = 0;
+    rows.shape.rank--;
+    int64_t position[GR_MAX_RANK] = {0};
+    do {
+        size_t start = gr_weight_bytes(self->format, gr_view_offset(&rows, position));
+        if (!backend->ops->download(backend, rows.buffer, start, (char *)self->front + done, bytes,
+                                    &piece->context->error))
+            return false;
+        done += bytes;
+    } while (gr_next_position(&rows.shape, position));
+    return self->sink(self->target, self->front, done);
+}
+
+// Column-major order is the row-major order of the view with its axes reversed.
+gr_shape gr_stored_order(const gr_entry *entry) {
     gr_shape order = entry->shape;
     for (int axis = 0; axis < order.rank; axis++)
         order.sizes[axis] = entry->column_major ? order.rank - 1 - axis : axis;
+    return order;
+}
+
+bool gr_stream_in(gr_file *file, const gr_entry *entry, gr_tensor *target) {
     transfer in = {
         .move = read_piece, .file = file, .encoding = entry->encoding, .dtype = target->view.dtype};
     return gr_file_seek(file, file->data_start + entry->offset) &&
-           move_tensor(&in, gr_view_permute(target, order));
+           move_tensor(&in, gr_view_permute(target, gr_stored_order(entry)));
 }
 
 bool gr_stream_out(gr_tensor *tensor, gr_dtype dtype, FILE *stream) {
     return move_tensor(&(transfer){.move = write_piece, .stream = stream, .dtype = dtype}, tensor);
+}
+
+bool gr_keeps_its_blocks(const gr_tensor *tensor, gr_weight_format format) {
+    gr_view view = gr_stored_view(tensor);
+    return view.format == format && gr_rows_are_blocks(&view);
+}
+
+bool gr_stream_weights(gr_tensor *tensor, gr_weight_format format, gr_byte_sink *sink,
+                       void *target) {
+    transfer out = {.move = gr_keeps_its_blocks(tensor, format) ? copy_blocks : encode_piece,
+                    .format = format,
+                    .sink = sink,
+                    .target = target};
+    return move_tensor(&out, tensor);
 }
 
 bool gr_save_begin(gr_context *context, gr_output *out, const char *path) {

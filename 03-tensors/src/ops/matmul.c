@@ -8,8 +8,9 @@
 #include <inttypes.h>
 
 // Cast here, and not in gr_product, so that the tape saves the cast and backward needs no other.
-static gr_tensor *as_operand(gr_tensor *x) {
-    return gr_stored_as(x, gr_activation_type(x));
+// Formatted weights stay as they are, and are multiplied by f32.
+static gr_tensor *as_operand(gr_tensor *x, const gr_tensor *weight) {
+    return gr_is_formatted(weight) ? x : gr_stored_as(x, gr_activation_type(x));
 }
 
 static gr_tensor *stored_product(gr_tensor *a, gr_tensor *b, gr_dtype stored,
@@ -36,7 +37,7 @@ gr_tensor *gr_multiply_matrices(gr_tensor *a, gr_tensor *b, gr_dtype stored) {
     if (!gr_enter(&call))
         return NULL;
     gr_precision precision = call.context->precision;
-    gr_tensor *left = as_operand(a), *right = as_operand(b);
+    gr_tensor *left = as_operand(a, b), *right = as_operand(b, b);
     return gr_record(&call, stored_product(left, right, stored, precision),
                      (gr_derivative){matmul_backward,
                                      .saved = {gr_saved_for(b, left), gr_saved_for(a, right)},
@@ -103,7 +104,7 @@ static gr_tensor *affine_of_rows(gr_call call, gr_tensor *x) {
     if (!gr_enter(&call))
         return NULL;
     gr_precision precision = call.context->precision;
-    gr_tensor *left = as_operand(x), *right = as_operand(weight), *y;
+    gr_tensor *left = as_operand(x, weight), *right = as_operand(weight, weight), *y;
     if (bias) { // which joins the sums before they are rounded
         y = gr_product(left, gr_view_transpose(right), precision);
         y = gr_stored_as(gr_map_into(y, GR_MAP_ADD, y, bias), gr_activation_type(x));

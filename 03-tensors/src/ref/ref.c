@@ -125,6 +125,20 @@ static double dot(line row, line column, int64_t depth, gr_dtype dtype, gr_preci
     return sum;
 }
 
+enum { LARGEST_BLOCK = 256 };
+
+static double dot_with_blocks(line row, line column, int64_t depth, gr_weight_format format) {
+    double sum = 0;
+    for (int64_t first = 0; first < depth; first += LARGEST_BLOCK) {
+        float weights[LARGEST_BLOCK];
+        int64_t count = depth - first < LARGEST_BLOCK ? depth - first : LARGEST_BLOCK;
+        gr_decode_weights(format, column.memory, column.start + first, count, weights);
+        for (int64_t k = 0; k < count; k++)
+            sum += factor_at(row, first + k, GR_F32, GR_PRECISION_F32) * weights[k];
+    }
+    return sum;
+}
+
 static void matmul(const gr_instruction *work) {
     gr_view a = work->in[0], b = work->in[1];
     const gr_view *out = &work->out;
@@ -137,7 +151,9 @@ static void matmul(const gr_instruction *work) {
     do {
         line row = {gr_host_memory(a.buffer), gr_view_offset(&a, position), a_step};
         line column = {gr_host_memory(b.buffer), gr_view_offset(&b, position), b_step};
-        double sum = dot(row, column, depth, a.dtype, work->matmul.precision);
+        double sum = b.format == GR_WEIGHTS_PLAIN
+                         ? dot(row, column, depth, a.dtype, work->matmul.precision)
+                         : dot_with_blocks(row, column, depth, b.format);
         int64_t target = gr_view_offset(out, position);
         double kept = work->matmul.beta == 0 ? 0 : work->matmul.beta * real_at(out, target);
         set_real(out, target, work->matmul.alpha * sum + kept);
@@ -155,7 +171,25 @@ static int64_t look_up(const gr_instruction *work, const gr_view *table, const i
     return gr_view_offset(table, position) + (index - position[axis]) * table->strides[axis];
 }
 
+// All of a row has one index, so a block of the table is decoded once.
+static void gather_blocks(const gr_instruction *work) {
+    const gr_view *out = &work->out, *table = &work->in[0];
+    int block = gr_layout_of_weights(table->format).block_elements;
+    float values[LARGEST_BLOCK] = {0};
+    int64_t position[GR_MAX_RANK] = {0};
+    do {
+        int64_t source = look_up(work, table, position), place = position[1] % block;
+        if (source >= 0 && place == 0)
+            gr_decode_weights(table->format, gr_host_memory(table->buffer), source, block, values);
+        set_real(out, gr_view_offset(out, position), source < 0 ? 0 : values[place]);
+    } while (gr_next_position(&out->shape, position));
+}
+
 static void gather(const gr_instruction *work) {
+    if (work->in[0].format != GR_WEIGHTS_PLAIN) {
+        gather_blocks(work);
+        return;
+    }
     const gr_view *out = &work->out, *table = &work->in[0];
     int64_t position[GR_MAX_RANK] = {0};
     do {

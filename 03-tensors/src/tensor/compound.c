@@ -31,7 +31,7 @@ bool gr_compound_into(gr_tensor *const *out, const gr_compound_op *op, gr_tensor
             return false;
     gr_tensor *inputs[GR_COMPOUND_INPUTS] = {0};
     for (int i = 0; i < input_count; i++) {
-        inputs[i] = apart_from(out, output_count, in[i]);
+        inputs[i] = apart_from(out, output_count, gr_decoded(in[i]));
         if (!inputs[i])
             return false;
     }

@@ -33,7 +33,7 @@ gr_tensor *gr_sum_to_shape(gr_tensor *x, gr_shape shape);
 bool gr_product_shape(const gr_tensor *a, const gr_tensor *b, gr_shape *shape);
 gr_tensor *gr_product(gr_tensor *a, gr_tensor *b, gr_precision precision);
 // out = a · b + beta · out. `out` shares no storage with the operands. For f16 and bf16, operands
-// that are not stored so are cast first.
+// that are not stored so are cast first. `precision` does not apply where `b` stays formatted.
 gr_tensor *gr_product_into(gr_tensor *out, gr_tensor *a, gr_tensor *b, double beta,
                            gr_precision precision);
 

@@ -40,12 +40,16 @@ typedef struct gr_storage {
     bool is_weight;     // gr_require_grad was given one of its tensors
     gr_weight_cast casts[GR_HALF_TYPES];
     uint64_t version_before_capture;
+
+    gr_weight_format format;                     // see tensor/formatted.h
+    int64_t formatted_row;                       // the length of its rows, if it has a format
+    struct gr_external_storage *constant_memory; // that its buffer wraps and holds, or NULL
 } gr_storage;
 
 struct gr_tensor {
     gr_storage *storage; // NULL for a constant
     gr_context *context; // not first, where the slab writes: a freed tensor still knows it
-    gr_view view;        // with no buffer if the storage began narrow: see gr_stored_view
+    gr_view view;        // with no buffer if formatted, or once narrow: see gr_stored_view
     gr_node *node;       // NULL unless a gradient is wanted
     int64_t references;
 };

@@ -31,7 +31,7 @@ gr_external_storage *gr_create_external(void (*release)(void *owner), void *owne
     return external;
 }
 
-static gr_external_storage *hold(gr_external_storage *external) {
+gr_external_storage *gr_hold_external(gr_external_storage *external) {
     atomic_fetch_add(&external->holders, 1);
     return external;
 }
@@ -56,7 +56,7 @@ static bool attach_link(gr_storage *storage, gr_external_storage *external, cons
     }
     uintptr_t start = (uintptr_t)memory;
     *link = (gr_external_link){.storage = storage,
-                               .external = hold(external),
+                               .external = gr_hold_external(external),
                                .start = start,
                                .end = start + storage->bytes};
     gr_own(&storage->context->external_links, &link->owned, destroy_link);
@@ -76,7 +76,9 @@ bool gr_import_storage(gr_storage *storage, void *memory, gr_external_storage *e
 
 gr_external_storage *gr_export_storage(gr_storage *storage) {
     if (storage->external_link)
-        return hold(link_of(storage)->external);
+        return gr_hold_external(link_of(storage)->external);
+    if (storage->constant_memory)
+        return gr_hold_external(storage->constant_memory);
 
     // The pool ends with the context, so the memory leaves it: the storage becomes only one of
     // its holders. That step comes last, since it cannot fail and cannot be undone.

@@ -9,6 +9,7 @@ typedef struct gr_external_storage gr_external_storage;
 // It starts with one holder. When the last lets go, `release(owner)` is called; if memory is short,
 // that happens at once and the result is NULL.
 gr_external_storage *gr_create_external(void (*release)(void *owner), void *owner);
+gr_external_storage *gr_hold_external(gr_external_storage *external);
 void gr_release_external(gr_external_storage *external);
 
 // Gives a storage that has no buffer its bytes at `memory`, and makes it a holder of `external`.

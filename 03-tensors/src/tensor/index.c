@@ -46,6 +46,9 @@ gr_tensor *gr_take(gr_tensor *table, int axis, gr_tensor *indices, gr_index_use 
     indices = stretch_indices(table, axis, indices, use);
     if (!indices)
         return NULL;
+    gr_view view = gr_stored_view(table);
+    if (!gr_is_matrix_of_blocks(&view) || axis != 0 || indices->view.strides[1] != 0)
+        table = gr_decoded(table);
     gr_tensor *out = gr_empty_stored(table, gr_stored_type(table), indices->view.shape);
     return run_indexed(GR_GATHER, out, table, axis, indices, use);
 }

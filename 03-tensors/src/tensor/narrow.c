@@ -49,6 +49,8 @@ gr_tensor *gr_empty_stored(const gr_tensor *like, gr_dtype stored, gr_shape shap
 }
 
 gr_tensor *gr_stored_as(gr_tensor *x, gr_dtype stored) {
+    if (gr_is_formatted(x))
+        x = gr_decoded(x);
     if (!x || x->view.dtype != GR_F32 || gr_stored_type(x) == stored)
         return x;
     if (x->storage && x->storage->is_weight && x->storage->buffer)
@@ -69,6 +71,11 @@ static gr_tensor *without_padding(gr_tensor *whole, int64_t row) {
 }
 
 bool gr_widen_storage(gr_storage *storage) {
+    if (storage && storage->format != GR_WEIGHTS_PLAIN)
+        return gr_fail(&storage->context->error, GR_INVALID,
+                       "a tensor that is kept as %s cannot be written, trained or shared; use a "
+                       "gr_copy of it",
+                       gr_layout_of_weights(storage->format).name);
     if (!storage || !storage->is_narrow)
         return true;
     gr_scope scope = gr_scope_begin(storage->context);

@@ -5,7 +5,7 @@
 // long as nothing but the operation that made it writes to it: see gr_widen_storage.
 #pragma once
 
-#include "tensor/core.h"
+#include "tensor/formatted.h"
 
 static inline gr_dtype gr_stored_type(const gr_tensor *x) {
     return !x ? GR_F32 : x->storage ? x->storage->dtype : x->view.dtype;
@@ -18,8 +18,11 @@ static inline bool gr_is_narrow(const gr_tensor *x) {
 // The view that a back end is given.
 static inline gr_view gr_stored_view(const gr_tensor *x) {
     gr_view view = x->view;
-    if (x->storage)
-        view.buffer = x->storage->buffer, view.dtype = x->storage->dtype;
+    if (x->storage) {
+        view.buffer = x->storage->buffer;
+        view.dtype = x->storage->dtype;
+        view.format = x->storage->format;
+    }
     return view;
 }
 
@@ -33,13 +36,14 @@ gr_dtype gr_activation_type(const gr_tensor *x);
 gr_tensor *gr_empty_stored(const gr_tensor *like, gr_dtype stored, gr_shape shape);
 
 // `x` itself if it is stored so. Otherwise a copy, which for a weight lasts until it is written.
+// The result is never formatted.
 gr_tensor *gr_stored_as(gr_tensor *x, gr_dtype stored);
 
-// Dense, and stored as `x` is.
+// Dense, and narrow if `x` is.
 gr_tensor *gr_dense_copy(gr_tensor *x);
 
 // Moves narrow storage to f32, under all its views, so that it can take any value or be lent out.
-// The storage may be NULL.
+// The storage may be NULL. Formatted storage is refused.
 bool gr_widen_storage(gr_storage *storage);
 
 // ---- weight_cast.c

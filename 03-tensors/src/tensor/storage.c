@@ -146,13 +146,8 @@ gr_tensor *gr_unbacked(gr_context *context, const gr_view *view) {
 gr_tensor *gr_empty(gr_context *context, gr_dtype dtype, gr_shape shape) {
     if (!gr_ok(context) || !gr_check_dtype(context, dtype) || !gr_check_shape(context, &shape))
         return NULL;
-    gr_view view = {.dtype = dtype, .shape = shape};
-    int64_t count = 1;
-    for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        view.strides[axis] = count;
-        count *= shape.sizes[axis];
-    }
-
+    gr_view view = gr_dense_view(dtype, shape);
+    int64_t count = gr_shape_count(&shape);
     gr_tensor *tensor = gr_unbacked(context, &view);
     if (tensor && count > 0) {
         gr_storage *storage = tensor->storage;

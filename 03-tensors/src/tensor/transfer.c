@@ -39,6 +39,9 @@ static gr_tensor *upload(gr_tensor *tensor, const void *values) {
 static void download(gr_tensor *tensor, void *values) {
     if (gr_count(tensor) == 0)
         return;
+    tensor = gr_decoded(tensor);
+    if (!tensor)
+        return;
     bool is_ready = gr_is_dense(&tensor->view) && !gr_is_narrow(tensor);
     gr_tensor *dense = is_ready ? tensor : gr_map(GR_MAP_COPY, tensor);
     gr_backend *backend = tensor->context->backend;

@@ -61,7 +61,8 @@ void gr_distrust_casts(gr_context *context) {
 // A cast that is current when the capture begins is not made again by each replay.
 void gr_before_capture(gr_context *context) {
     EACH_STORAGE (storage, context) {
-        gr_widen_storage(storage);
+        if (storage->is_narrow)
+            gr_widen_storage(storage);
         storage->version_before_capture = storage->version;
         EACH_CAST (cast, storage)
             renew(storage, cast);
@@ -70,7 +71,8 @@ void gr_before_capture(gr_context *context) {
 
 void gr_before_capture_ends(gr_context *context) {
     EACH_STORAGE (storage, context) {
-        gr_widen_storage(storage);
+        if (storage->is_narrow)
+            gr_widen_storage(storage);
         bool written = storage->version != storage->version_before_capture;
         EACH_CAST (cast, storage)
             cast->spoiled_by_replay |= written && !cast->is_current;

@@ -23,7 +23,8 @@ static bool bind_memory(gr_recorder *self, gr_error *error) {
         self->buffers[i]->predecessors = NULL;
     for (int i = 0; i < self->trace.buffer_count; i++) {
         gr_virtual *buffer = self->buffers[i];
-        bool dies = buffer->released && buffer->holders == 1 && !buffer->shared;
+        bool dies =
+            buffer->released && buffer->holders == 1 && !buffer->shared && !buffer->constant;
         if (dies && buffer->successor < self->trace.buffer_count) {
             buffer->next_idle = self->buffers[buffer->successor]->predecessors;
             self->buffers[buffer->successor]->predecessors = buffer;

@@ -237,16 +237,29 @@ static bool synchronize(gr_backend *backend, gr_error *error) {
 
 // ---- Memory that is shared with the caller
 
+static gr_buffer *keep_if_real(gr_backend *backend, gr_virtual *buffer) {
+    if (buffer->real)
+        return (gr_buffer *)buffer;
+    gr_let_go(recorder(backend), buffer);
+    return NULL;
+}
+
 static gr_buffer *wrap(gr_backend *backend, void *memory, size_t bytes, gr_error *error) {
     gr_virtual *buffer = new_buffer(recorder(backend), bytes, error);
     if (!buffer)
         return NULL;
     buffer->shared = true;
     buffer->real = backend->inner->ops->wrap(backend->inner, memory, bytes, error);
-    if (buffer->real)
-        return (gr_buffer *)buffer;
-    gr_let_go(recorder(backend), buffer);
-    return NULL;
+    return keep_if_real(backend, buffer);
+}
+
+static gr_buffer *wrap_constant(gr_backend *backend, gr_constant_memory memory, gr_error *error) {
+    gr_virtual *buffer = new_buffer(recorder(backend), memory.bytes, error);
+    if (!buffer)
+        return NULL;
+    buffer->constant = true;
+    buffer->real = backend->inner->ops->wrap_constant(backend->inner, memory, error);
+    return keep_if_real(backend, buffer);
 }
 
 static void *address(gr_backend *backend, gr_buffer *handle) {
@@ -305,6 +318,8 @@ static gr_backend *open_over(gr_backend *device, gr_error *error) {
                                  .supports = supports};
     if (device->ops->wrap)
         self->ops.wrap = wrap, self->ops.address = address, self->ops.surrender = surrender;
+    if (device->ops->wrap_constant)
+        self->ops.wrap_constant = wrap_constant;
     self->backend = *device;
     self->backend.ops = &self->ops;
     self->backend.inner = device;

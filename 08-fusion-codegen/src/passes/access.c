@@ -17,8 +17,8 @@ static void add_axis(gr_access *access, int64_t size, int64_t stride) {
 }
 
 gr_access gr_access_of(const gr_view *view, int array) {
-    gr_access access = {array, view->dtype, .offset = view->offset, .count = 1,
-                        .last = view->offset};
+    gr_access access = {array,      view->dtype,          .offset = view->offset,
+                        .count = 1, .last = view->offset, .format = view->format};
     for (int axis = 0; axis < view->shape.rank; axis++)
         add_axis(&access, view->shape.sizes[axis], array == GR_NONE ? 0 : view->strides[axis]);
     return access;
@@ -62,6 +62,13 @@ bool gr_covers(const gr_access *write, const gr_access *other) {
     bool solid = write->count == write->last - write->offset + 1;
     return same(write, other) ||
            (solid && first_byte(write) <= first_byte(other) && end_byte(other) <= end_byte(write));
+}
+
+int64_t gr_traffic_of(const gr_access *access) {
+    int64_t span = access->last - access->offset + 1;
+    int64_t count = span < access->count ? span : access->count;
+    return access->format == GR_WEIGHTS_PLAIN ? count * (int64_t)gr_element_size(access->dtype)
+                                              : (int64_t)gr_weight_bytes(access->format, count);
 }
 
 bool gr_is_contiguous(const gr_access *access) {

@@ -13,6 +13,7 @@ typedef struct gr_access {
     int64_t offset, count; // of places
     int64_t last;          // the offset of the last element
     int64_t sizes[GR_MAX_RANK + 1], strides[GR_MAX_RANK + 1];
+    gr_weight_format format; // no op writes an array that has one
 } gr_access;
 
 gr_access gr_access_of(const gr_view *view, int array);
@@ -26,6 +27,9 @@ bool gr_in_step(const gr_access *a, const gr_access *b, int64_t count);
 // These two are for accesses to one array. The first may say yes where elements only interleave.
 bool gr_may_overlap(const gr_access *a, const gr_access *b);
 bool gr_covers(const gr_access *write, const gr_access *other);
+
+// The bytes that it touches, each counted once.
+int64_t gr_traffic_of(const gr_access *access);
 
 bool gr_is_contiguous(const gr_access *access);
 // The stride from row to row, if the access is of even rows of so many neighbours. Otherwise 0.

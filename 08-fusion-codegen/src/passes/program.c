@@ -1,7 +1,6 @@
 // Runs the passes, and turns the groups into steps.
 #include "passes/program.h"
 
-#include "backend/element.h"
 #include "base/alloc.h"
 
 #include <inttypes.h>
@@ -31,11 +30,9 @@ static void give_work(gr_step *step, const gr_op *op) {
     step->work = op->work;
     for (int i = 0; i < gr_operand_count(&op->work); i++) {
         const gr_access *access = &gr_operands_of(op)[i];
-        int64_t span = access->last - access->offset + 1;
         step->arrays[i] = access->array;
         if (access->array != GR_NONE)
-            step->traffic += (span < access->count ? span : access->count) *
-                             (int64_t)gr_element_size(access->dtype);
+            step->traffic += gr_traffic_of(access);
     }
 }
 

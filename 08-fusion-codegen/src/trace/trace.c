@@ -39,7 +39,7 @@ static double number_of(int64_t bits) {
 }
 
 static int64_t *write_view(int64_t *word, const gr_view *view, int number) {
-    *word++ = (int64_t)(number + 1) << 8 | view->dtype;
+    *word++ = (int64_t)(number + 1) << 16 | view->format << 8 | view->dtype;
     *word++ = number == GR_NONE ? bits_of(view->constant) : view->offset;
     for (int axis = 0; axis < view->shape.rank; axis++) {
         *word++ = view->shape.sizes[axis];
@@ -49,8 +49,9 @@ static int64_t *write_view(int64_t *word, const gr_view *view, int number) {
 }
 
 static const int64_t *read_view(const int64_t *word, int rank, gr_view *view, int *number) {
-    *number = (int)(*word >> 8) - 1;
-    *view = (gr_view){.dtype = (gr_dtype)(*word++ & 255), .shape.rank = rank};
+    *number = (int)(*word >> 16) - 1;
+    *view = (gr_view){.dtype = (gr_dtype)(*word & 255), .shape.rank = rank};
+    view->format = (gr_weight_format)(*word++ >> 8 & 255);
     if (*number == GR_NONE)
         view->constant = number_of(*word++);
     else

@@ -24,6 +24,7 @@ typedef struct gr_virtual {
     int number;      // in the trace, or GR_NONE
     bool released;   // by its owner
     bool shared;     // its memory is the caller's too
+    bool constant;   // its memory cannot be written
 
     // For the interpreter.
     int successor;  // the number of the first buffer that appears after this one's last use

@@ -37,6 +37,8 @@ static void print_view(gr_string_buffer *out, const gr_view *view, int number, c
     for (int axis = 0; !gr_is_dense(view) && axis < view->shape.rank; axis++)
         gr_string_printf(out, "%s%" PRId64 "%s", axis ? "," : "<", view->strides[axis],
                          axis == view->shape.rank - 1 ? ">" : "");
+    if (view->format != GR_WEIGHTS_PLAIN)
+        gr_string_printf(out, " in %s", gr_layout_of_weights(view->format).name);
 }
 
 void gr_print_instruction(gr_string_buffer *out, const gr_instruction *work, const int *numbers,
