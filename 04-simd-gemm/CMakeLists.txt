@@ -18,20 +18,32 @@ set(gemm_sources
     src/gemm/sgemm.c
     src/gemm/skinny.c
     src/gemm/tile.c
+    src/gemm/weights.c
     kernels/kernel.c
     kernels/neon.c
     kernels/portable.c
     kernels/portable_streams.c
+    kernels/weights/neon.c
+    kernels/weights/portable.c
+    kernels/weights/weight_kernel.c
 )
 
 # Only these files may hold wider instructions, and they run only where src/isa.c finds them.
 set(isa_kernels "")
+set(neon_dot_option -march=armv8.2-a+dotprod)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     set(avx2_kernels kernels/avx2.c kernels/avx2_dots.c kernels/avx2_streams.c)
     set(avx512_kernels kernels/avx512.c kernels/avx512_dots.c)
     set(isa_kernels ${avx2_kernels} ${avx512_kernels})
     set_source_files_properties(${avx2_kernels} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
     set_source_files_properties(${avx512_kernels} PROPERTIES COMPILE_OPTIONS -mavx512f)
+    list(APPEND isa_kernels kernels/weights/avx2.c kernels/weights/avx512.c)
+    set_property(SOURCE kernels/weights/avx2.c PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mf16c)
+    set_property(SOURCE kernels/weights/avx512.c PROPERTY COMPILE_OPTIONS
+        -mavx512f -mavx512bw -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+    list(APPEND gemm_sources kernels/weights/neon_dot.c)
+    set_property(SOURCE kernels/weights/neon_dot.c PROPERTY COMPILE_OPTIONS ${neon_dot_option})
 endif()
 
 # The back end's loops are compiled once for each instruction set. Integers wrap around, and nobody

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 const char *gr_isa_name(gr_isa isa) {
     static const char *const names[GR_ISA_COUNT] = {"portable", "avx2", "avx512", "neon"};
     return names[isa];
@@ -22,6 +26,18 @@ bool gr_isa_supported(gr_isa isa) {
         return true;
 #endif
     return isa == GR_ISA_PORTABLE;
+}
+
+bool gr_has_byte_dots(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw");
+#elif defined(__ARM_FEATURE_DOTPROD) // the whole build counts on it, as on Apple's processors
+    return true;
+#elif defined(__aarch64__) && defined(__linux__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+    return false;
+#endif
 }
 
 static gr_isa choose_isa(void) {

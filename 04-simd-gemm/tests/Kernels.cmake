@@ -8,7 +8,7 @@ function(gradus_skipped_test name advice)
     gradus_command_test(${name} COMMAND sh -c "echo 'skipped: ${advice}' && exit 77")
 endfunction()
 
-set(check_sources tests/check_kernels.c tests/product.c)
+set(check_sources tests/check_kernels.c tests/check_weights.c tests/product.c)
 gradus_program(check_04_kernels SOURCES ${check_sources})
 set_target_properties(check_04_kernels PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")
@@ -21,7 +21,7 @@ find_path(GRADUS_SIMDE_INCLUDE simde/x86/avx512/fmadd.h)
 if(GRADUS_SIMDE_INCLUDE)
     # A copy is free of the original's -mavx512f, and the linker prefers it to the library's.
     set(emulated "")
-    foreach(kernel ${avx512_kernels})
+    foreach(kernel ${avx512_kernels} kernels/weights/avx512.c)
         configure_file(${kernel} simde/${kernel} COPYONLY)
         list(APPEND emulated "${CMAKE_CURRENT_BINARY_DIR}/simde/${kernel}")
     endforeach()
@@ -44,14 +44,18 @@ if(GRADUS_ARM_COMPILER)
 endif()
 if(GRADUS_ARM_EMULATOR AND IS_ABSOLUTE "${arm_libc}")
     set(base "${GRADUS_ROOT}/common/base")
+    set(backend "${GRADUS_ROOT}/common/backend")
     set(sources ${check_sources} ${gemm_sources}
-        "${base}/alloc.c" "${base}/clock.c" "${base}/cores.c" "${base}/error.c" "${base}/random.c")
-    file(GLOB headers src/*.h src/gemm/*.h kernels/*.h tests/product.h "${base}/*.h")
+        "${base}/alloc.c" "${base}/clock.c" "${base}/cores.c" "${base}/error.c" "${base}/random.c"
+        "${backend}/half.c" "${backend}/weight_decode.c")
+    file(GLOB headers src/*.h src/gemm/*.h kernels/*.h kernels/weights/*.h tests/*.h
+        "${base}/*.h" "${backend}/weight_*.h")
+    set(compile "${GRADUS_ARM_COMPILER}" -std=c11 -O2 -Wall -Wextra -ffp-contract=off -D_GNU_SOURCE
+        -Iinclude -Isrc -Ikernels "-I${GRADUS_ROOT}/common" "-I${base}/include")
     set(program "${CMAKE_CURRENT_BINARY_DIR}/check_04_neon")
-    add_custom_command(OUTPUT "${program}" DEPENDS ${sources} ${headers}
-        COMMAND "${GRADUS_ARM_COMPILER}" -std=c11 -O2 -Wall -Wextra -ffp-contract=off -D_GNU_SOURCE
-            -Iinclude -Isrc -Ikernels "-I${GRADUS_ROOT}/common" "-I${base}/include"
-            ${sources} -static -pthread -lm -o "${program}"
+    add_custom_command(OUTPUT "${program}" DEPENDS ${sources} ${headers} kernels/weights/neon_dot.c
+        COMMAND ${compile} ${neon_dot_option} -c kernels/weights/neon_dot.c -o "${program}_dot.o"
+        COMMAND ${compile} ${sources} "${program}_dot.o" -static -pthread -lm -o "${program}"
         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
         COMMENT "Building the NEON kernel's test for arm64" VERBATIM)
     add_custom_target(check_04_arm64 ALL DEPENDS "${program}")

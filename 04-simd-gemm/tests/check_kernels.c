@@ -1,6 +1,7 @@
 // Runs micro-kernels: alone on every shape of tile, and inside the whole product on every layout.
 // With no argument it takes each kernel that the processor supports. With the name of an
 // instruction set it takes that one, which may be emulated.
+#include "check_weights.h"
 #include "product.h"
 
 #include "gemm/parts.h"
@@ -108,6 +109,20 @@ static bool blocks_are_right(const gr_gemm_kernel *k) {
     return whole_is_right(k, deep) && whole_is_right(k, wide) && whole_is_right(k, shallow);
 }
 
+// Emulated AVX-512 has VNNI, whatever the processor has. NEON has two kernels.
+static bool all_weights_are_right(gr_isa isa, bool emulated) {
+    const gr_weight_kernel *best = gr_weight_kernel_for(isa);
+#if defined(__x86_64__)
+    if (isa == GR_ISA_AVX512 && emulated)
+        best = &gr_avx512_weights;
+#elif defined(__aarch64__)
+    if (best == &gr_neon_dot_weights && !weights_are_right(&gr_neon_weights))
+        return false;
+#endif
+    (void)emulated;
+    return weights_are_right(best);
+}
+
 int main(int argc, char **argv) {
     int ran = 0, failed = 0;
     for (gr_isa isa = GR_ISA_PORTABLE; isa < GR_ISA_COUNT; isa++) {
@@ -120,7 +135,7 @@ int main(int argc, char **argv) {
         }
         bool right = sizes_are_sound(kernel) && tiles_are_right(kernel) &&
                      layouts_are_right(*kernel) && dots_are_right(kernel) &&
-                     blocks_are_right(kernel);
+                     blocks_are_right(kernel) && all_weights_are_right(isa, argc > 1);
         printf("%s: %s\n", gr_isa_name(isa), right ? "right" : "WRONG");
         ran++;
         failed += !right;

@@ -45,8 +45,8 @@ static void make_plan(indexed_plan *plan, const gr_instruction *work, const gr_v
     }
 }
 
-// Where in the table the run at `position` starts, or NULL if its index is bad.
-static void *look_up(indexed_plan *plan, const int64_t *position) {
+// At which element of the table's buffer the run at `position` starts, or −1 if its index is bad.
+static int64_t find_run(indexed_plan *plan, const int64_t *position) {
     const gr_view *indices = &plan->work->in[1], *table = plan->table;
     int axis = plan->work->indexed.axis;
     int64_t index = gr_load_integer(gr_host_memory(indices->buffer), indices->dtype,
@@ -54,10 +54,16 @@ static void *look_up(indexed_plan *plan, const int64_t *position) {
     if (index < 0 || index >= table->shape.sizes[axis]) {
         if (!atomic_exchange(&plan->reported, true))
             gr_host_report_index(plan->work, index, table->shape.sizes[axis]);
-        return NULL;
+        return -1;
     }
     int64_t shift = (index - position[axis]) * table->strides[axis];
-    return gr_element_address(table, gr_view_offset(table, position) + shift);
+    return gr_view_offset(table, position) + shift;
+}
+
+// Its address, or NULL.
+static void *look_up(indexed_plan *plan, const int64_t *position) {
+    int64_t first = find_run(plan, position);
+    return first < 0 ? NULL : gr_element_address(plan->table, first);
 }
 
 static void *plain_run(const indexed_plan *plan, const int64_t *position) {
@@ -76,6 +82,26 @@ static void gather_share(void *context, int task, int tasks) {
         gr_tile target = {plain_run(plan, position), 0, plan->plain_step};
         copy(&target, source.data ? &source : &(gr_tile){zero, 0, 0}, 1, plan->length);
         gr_next_position(&plan->runs, position);
+    }
+}
+
+// A table in a weight format has a run for each row. It is decoded a piece at a time, since the
+// output may have any strides.
+static void decode_share(void *context, int task, int tasks) {
+    enum { PIECE = 256 }; // whole blocks of every format
+    indexed_plan *plan = context;
+    gr_range share = gr_share(plan->runs.sizes[0], 1, task, tasks);
+    for (int64_t row = share.begin; row < share.end; row++) {
+        int64_t position[GR_MAX_RANK] = {row}, first = find_run(plan, position);
+        for (; position[1] < plan->length; position[1] += PIECE) {
+            int64_t count = gr_smaller(PIECE, plan->length - position[1]);
+            float values[PIECE] = {0};
+            if (first >= 0)
+                gr_decode_weights(plan->table->format, gr_host_memory(plan->table->buffer),
+                                  first + position[1], count, values);
+            gr_tile target = {plain_run(plan, position), 0, plan->plain_step};
+            plan->kernels->move[GR_F32][GR_F32](&target, &(gr_tile){values, 0, 1}, 1, count);
+        }
     }
 }
 
@@ -102,7 +128,8 @@ bool gr_cpu_gather(gr_backend *self, const gr_instruction *instruction, gr_error
     indexed_plan plan;
     make_plan(&plan, instruction, &instruction->in[0], &instruction->out);
     int threads = gr_threads_for(gr_shape_count(&plan.runs) * (STEPS_PER_RUN + plan.length));
-    gr_parallel(threads, gather_share, &plan);
+    gr_parallel(threads, plan.table->format == GR_WEIGHTS_PLAIN ? gather_share : decode_share,
+                &plan);
     return true;
 }
 

@@ -1,8 +1,10 @@
 // Matmuls, as calls of the f32 GEMM. It takes any strides, so f32 views reach it without a copy.
-// Shorter types and lower precisions go through f32 scratch.
+// Shorter types and lower precisions go through f32 scratch. Weights in a format have a product of
+// their own.
 #include "cpu/cpu.h"
 
 #include "cpu/tiles.h"
+#include "gemm/weights.h"
 #include "ref/ref.h"
 #include "threads.h"
 
@@ -142,9 +144,55 @@ static void release_copy(gr_backend *self, const gr_view *view, const gr_view *o
         self->ops->release(self, view->buffer);
 }
 
+// Points `view` at a dense f32 copy of itself, unless its rows are already contiguous f32.
+static bool make_rows(gr_backend *self, gr_view *view, bool keep_values, gr_error *error) {
+    if (view->dtype == GR_F32 && (view->strides[1] == 1 || view->shape.sizes[1] == 1))
+        return true;
+    gr_view copy = *view;
+    copy.buffer = self->ops->allocate(self, gr_make_dense(&copy, GR_F32), error);
+    if (!copy.buffer)
+        return false;
+    if (keep_values)
+        gr_cpu_round(&copy, view, GR_PRECISION_F32);
+    *view = copy;
+    return true;
+}
+
+static bool multiply_by_weights(gr_backend *self, const gr_instruction *instruction,
+                                gr_tile_done *tile_done, void *context, gr_error *error) {
+    const gr_view *b = &instruction->in[1], *out = &instruction->out;
+    gr_view a = instruction->in[0], c = *out;
+    bool ok = make_rows(self, &a, true, error) &&
+              make_rows(self, &c, instruction->matmul.beta != 0, error);
+    gr_weight_gemm gemm = {
+        .m = c.shape.sizes[0],
+        .n = c.shape.sizes[1],
+        .k = a.shape.sizes[1],
+        .alpha = (float)instruction->matmul.alpha,
+        .beta = (float)instruction->matmul.beta,
+        .a = gr_element_address(&a, a.offset),
+        .a_row_stride = a.strides[0],
+        .format = b->format,
+        .b = (const char *)gr_host_memory(b->buffer) + gr_weight_bytes(b->format, b->offset),
+        .column_bytes = (int64_t)gr_weight_bytes(b->format, b->strides[1]),
+        .c = gr_element_address(&c, c.offset),
+        .c_row_stride = c.strides[0],
+        .tile_done = tile_done,
+        .context = context,
+    };
+    ok = ok && gr_weight_gemm_run(&gemm, error);
+    if (ok && c.buffer != out->buffer)
+        gr_cpu_round(out, &c, GR_PRECISION_F32);
+    release_copy(self, &a, &instruction->in[0]);
+    release_copy(self, &c, out);
+    return ok;
+}
+
 bool gr_cpu_matmul_then(gr_backend *self, const gr_instruction *instruction,
                         gr_tile_done *tile_done, void *context, gr_error *error) {
     const gr_view *in = instruction->in, *out = &instruction->out;
+    if (in[1].format != GR_WEIGHTS_PLAIN)
+        return multiply_by_weights(self, instruction, tile_done, context, error);
     batch work = {.backend = self,
                   .a = in[0],
                   .b = in[1],

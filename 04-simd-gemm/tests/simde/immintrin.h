@@ -4,8 +4,11 @@
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_NATIVE
 #include <simde/x86/avx512/add.h>
+#include <simde/x86/avx512/cast.h>
+#include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/extract.h>
 #include <simde/x86/avx512/fmadd.h>
+#include <simde/x86/avx512/insert.h>
 #include <simde/x86/avx512/loadu.h>
 #include <simde/x86/avx512/mul.h>
 #include <simde/x86/avx512/set1.h>
@@ -13,8 +16,9 @@
 #include <simde/x86/avx512/storeu.h>
 #include <simde/x86/avx512/unpackhi.h>
 #include <simde/x86/avx512/unpacklo.h>
+#include <simde/x86/f16c.h>
 
-// SIMDe 0.7 lacks these two. Like the processor, they touch no lane whose bit is clear.
+// SIMDe 0.7 lacks these three. Like the processor, the masks touch no lane whose bit is clear.
 static inline simde__m512 masked_load(uint16_t mask, const float *source) {
     float lanes[16];
     for (int lane = 0; lane < 16; lane++)
@@ -30,7 +34,17 @@ static inline void masked_store(float *target, uint16_t mask, simde__m512 vector
             target[lane] = lanes[lane];
 }
 
+static inline simde__m512 widen_sixteen(simde__m256i halves) {
+    float lanes[16];
+    simde_mm256_storeu_ps(lanes, simde_mm256_cvtph_ps(simde_mm256_extracti128_si256(halves, 0)));
+    simde_mm256_storeu_ps(lanes + 8,
+                          simde_mm256_cvtph_ps(simde_mm256_extracti128_si256(halves, 1)));
+    return simde_mm512_loadu_ps(lanes);
+}
+
+#undef _mm512_cvtph_ps
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
+#define _mm512_cvtph_ps widen_sixteen
 #define _mm512_maskz_loadu_ps masked_load
 #define _mm512_mask_storeu_ps masked_store

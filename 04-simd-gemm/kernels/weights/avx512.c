@@ -1,0 +1,48 @@
+// Weights in AVX-512 with VNNI, whose dpbusd does a whole step: it multiplies four unsigned bytes
+// by four signed ones, and adds the products to a 32-bit lane.
+enum { LANES = 16, STRIP_VECTORS = 2, HALF_ROWS = 6, HALF_COLUMNS = 4 };
+
+#include "weights/halves.h"
+#include "weights/quantized.h"
+
+#include <immintrin.h>
+
+GR_INLINE __m128i load_part(const uint8_t *source) {
+    return _mm_loadu_si128((const void *)source);
+}
+
+GR_INLINE words load_parts(const uint8_t *const *columns, int64_t offset) {
+    __m512i parts = _mm512_castsi128_si512(load_part(columns[0] + offset));
+    parts = _mm512_inserti32x4(parts, load_part(columns[4] + offset), 1);
+    parts = _mm512_inserti32x4(parts, load_part(columns[8] + offset), 2);
+    return (words)_mm512_inserti32x4(parts, load_part(columns[12] + offset), 3);
+}
+
+GR_INLINE words zip_low(words a, words b) {
+    return (words)_mm512_unpacklo_epi32((__m512i)a, (__m512i)b);
+}
+
+GR_INLINE words zip_high(words a, words b) {
+    return (words)_mm512_unpackhi_epi32((__m512i)a, (__m512i)b);
+}
+
+GR_INLINE floats widen_f16(halves bits) {
+    return _mm512_cvtph_ps((__m256i)bits);
+}
+
+GR_INLINE floats multiply_add(floats a, floats b, floats c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+GR_INLINE integers dot(const words *codes, int64_t steps, int bits, const int8_t *values,
+                       int32_t correction) {
+    (void)bits;
+    __m512i total = _mm512_set1_epi32(correction);
+    GR_UNROLL
+    for (int64_t s = 0; s < steps; s++)
+        total = _mm512_dpbusd_epi32(total, (__m512i)codes[s], (__m512i)broadcast_step(values, s));
+    return (integers)total;
+}
+
+const gr_weight_kernel gr_avx512_weights = {"avx512", round_rows, multiply_quantized,
+                                            multiply_halves};
