@@ -7,8 +7,11 @@ if(TARGET gradus_package::cmocka)
         tests/support/op_table.c
         tests/support/probe.c
         tests/support/support.c
+        tests/support/weights.c
         tests/conformance/attention_trial.c
         tests/conformance/check_attention.c
+        tests/conformance/check_formats.c
+        tests/conformance/check_formatted_tensors.c
         tests/conformance/check_gpu_paths.c
         tests/conformance/check_gradients.c
         tests/conformance/check_indexing.c

@@ -5,7 +5,8 @@
 #include <gradus/optimizer.h>
 
 // The parameters under their names. The file must hold exactly the module's, in any real type.
-// A checkpoint can be loaded as weights too.
+// A checkpoint can be loaded as weights too. A parameter that is read-only, as a formatted one is,
+// is saved as its values, and must have the file's values already.
 GR_API gr_status gr_module_save(gr_module *module, const char *path);
 GR_API gr_status gr_module_load(gr_module *module, const char *path);
 

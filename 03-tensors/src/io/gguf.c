@@ -1,16 +1,16 @@
 // GGUF, versions 2 and 3: two counts, typed metadata, a list of tensors, and their aligned data.
+#include "io/gguf.h"
+
 #include "io/directory.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { DEFAULT_ALIGNMENT = 32, MAX_NESTING = 8, MAX_NAMES = 250000 };
+enum { MAX_NESTING = 8 };
 
-// The file's numbers for the types of metadata, and of tensors.
-enum { TYPE_STRING = 8, TYPE_ARRAY = 9 };
-static const char *const number_types[] = {"u8",   "i8", "u16", "i16", "u32", "i32", "f32",
-                                           "bool", NULL, NULL,  "u64", "i64", "f64"};
-static const char *const tensor_types[] = {
+const char *const gr_gguf_number_types[GR_GGUF_VALUE_TYPES] = {
+    "u8", "i8", "u16", "i16", "u32", "i32", "f32", "bool", NULL, NULL, "u64", "i64", "f64"};
+const char *const gr_gguf_tensor_types[GR_GGUF_TENSOR_TYPES] = {
     [0] = "f32",     [1] = "f16",      [2] = "q4_0",   [3] = "q4_1",    [6] = "q5_0",
     [7] = "q5_1",    [8] = "q8_0",     [9] = "q8_1",   [10] = "q2_k",   [11] = "q3_k",
     [12] = "q4_k",   [13] = "q5_k",    [14] = "q6_k",  [15] = "q8_k",   [16] = "iq2_xxs",
@@ -66,10 +66,10 @@ static bool reserve_items(gr_file *file, gr_metadata *value, uint64_t count, siz
 }
 
 static bool read_numbers(gr_file *file, gr_metadata *value, uint64_t type, uint64_t count) {
-    if (type >= sizeof number_types / sizeof number_types[0])
+    if (type >= GR_GGUF_VALUE_TYPES)
         return gr_fail(file->error, GR_FORMAT, "%" PRIu64 " is not a type of value", type);
     value->kind = GR_ITEM_NUMBER;
-    value->encoding = gr_encoding_named(number_types[type]);
+    value->encoding = gr_encoding_named(gr_gguf_number_types[type]);
     size_t size = (size_t)value->encoding->block_bytes;
     if (!reserve_items(file, value, count, size, size) ||
         !gr_file_read(file, value->items, count * size))
@@ -81,9 +81,9 @@ static bool read_numbers(gr_file *file, gr_metadata *value, uint64_t type, uint6
 
 static bool read_items(gr_file *file, gr_metadata *value, uint64_t type, uint64_t count,
                        int depth) {
-    if (type != TYPE_STRING && type != TYPE_ARRAY)
+    if (type != GR_GGUF_STRING && type != GR_GGUF_ARRAY)
         return read_numbers(file, value, type, count);
-    bool strings = type == TYPE_STRING;
+    bool strings = type == GR_GGUF_STRING;
     value->kind = strings ? GR_ITEM_STRING : GR_ITEM_ARRAY;
     bool sound = strings ? reserve_items(file, value, count, 8, sizeof(gr_string))
                          : reserve_items(file, value, count, 12, sizeof(gr_metadata));
@@ -107,7 +107,7 @@ static bool read_value(gr_file *file, gr_metadata *value) {
     uint64_t type;
     if (!value || !read_integer(file, 4, &type))
         return false;
-    return type == TYPE_ARRAY ? read_array(file, value, 1) : read_items(file, value, type, 1, 0);
+    return type == GR_GGUF_ARRAY ? read_array(file, value, 1) : read_items(file, value, type, 1, 0);
 }
 
 static bool take_alignment(gr_file *file, const gr_metadata *value, uint64_t *alignment) {
@@ -150,8 +150,8 @@ static bool read_type(gr_file *file, gr_entry *entry) {
     uint64_t type;
     if (!read_integer(file, 4, &type))
         return false;
-    if (type < sizeof tensor_types / sizeof tensor_types[0] && tensor_types[type]) {
-        entry->type = tensor_types[type];
+    if (type < GR_GGUF_TENSOR_TYPES && gr_gguf_tensor_types[type]) {
+        entry->type = gr_gguf_tensor_types[type];
         entry->encoding = gr_encoding_named(entry->type);
         return true;
     }
@@ -200,13 +200,13 @@ static bool read_version(gr_file *file) {
 }
 
 static bool read_header(gr_file *file) {
-    uint64_t tensors = 0, pairs = 0, alignment = DEFAULT_ALIGNMENT;
+    uint64_t tensors = 0, pairs = 0, alignment = GR_GGUF_ALIGNMENT;
     bool sound = read_version(file) && read_integer(file, 8, &tensors) &&
                  read_integer(file, 8, &pairs) && gr_header_has_room(file, tensors, 24) &&
                  gr_header_has_room(file, pairs, 13);
-    if (sound && (tensors > MAX_NAMES || pairs > MAX_NAMES))
+    if (sound && (tensors > GR_GGUF_MAX_NAMES || pairs > GR_GGUF_MAX_NAMES))
         return gr_fail(file->error, GR_UNSUPPORTED, "it has more %s than the limit of %d",
-                       tensors > MAX_NAMES ? "tensors" : "keys", MAX_NAMES);
+                       tensors > GR_GGUF_MAX_NAMES ? "tensors" : "keys", GR_GGUF_MAX_NAMES);
     for (uint64_t i = 0; sound && i < pairs; i++)
         sound = read_pair(file, &alignment);
     for (uint64_t i = 0; sound && i < tensors; i++)

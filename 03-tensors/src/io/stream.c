@@ -4,12 +4,15 @@
 #include "base/alloc.h"
 #include "tensor/narrow.h"
 
+#include <string.h>
+
 // A multiple of every block, and small enough that a piece stays in the cache between its steps.
 enum { PIECE_ELEMENTS = 1 << 16 };
 
 typedef struct transfer transfer;
+typedef bool piece_mover(transfer *self, gr_tensor *piece);
 struct transfer {
-    bool (*move)(transfer *self, gr_tensor *piece);
+    piece_mover *move;
     void *front, *back; // each step of a piece reads the one and writes the other
     gr_file *file;      // coming in
     const gr_encoding *encoding;
@@ -64,9 +67,9 @@ static void convert_reals(transfer *self, gr_dtype from, gr_dtype to, int64_t co
     flip_buffers(self);
 }
 
-static bool read_piece(transfer *self, gr_tensor *piece) {
+// The next `count` elements of the file end up in front, as the type that is wanted.
+static bool read_elements(transfer *self, int64_t count) {
     const gr_encoding *encoding = self->encoding;
-    int64_t count = gr_count(piece);
     if (!gr_file_read(self->file, self->front, gr_stored_bytes(encoding, count)))
         return false;
     if (self->file->big_endian)
@@ -80,14 +83,28 @@ static bool read_piece(transfer *self, gr_tensor *piece) {
         flip_buffers(self);
     }
     convert_reals(self, encoding->dtype, self->dtype, count);
+    return true;
+}
+
+static size_t bytes_of(const gr_tensor *piece) {
+    return (size_t)gr_count(piece) * gr_element_size(piece->view.dtype);
+}
+
+static bool read_piece(transfer *self, gr_tensor *piece) {
     // A device that defers the copy into a strided piece would hold on to every piece's source.
-    return gr_write(piece, self->front, (size_t)count * gr_element_size(self->dtype)) == GR_OK &&
-           gr_flush(piece->context);
+    return read_elements(self, gr_count(piece)) &&
+           gr_write(piece, self->front, bytes_of(piece)) == GR_OK && gr_flush(piece->context);
+}
+
+static bool compare_piece(transfer *self, gr_tensor *piece) {
+    return read_elements(self, gr_count(piece)) &&
+           gr_read(piece, self->back, bytes_of(piece)) == GR_OK &&
+           memcmp(self->front, self->back, bytes_of(piece)) == 0;
 }
 
 static bool write_piece(transfer *self, gr_tensor *piece) {
     size_t count = (size_t)gr_count(piece);
-    if (gr_read(piece, self->front, count * gr_element_size(piece->view.dtype)) != GR_OK)
+    if (gr_read(piece, self->front, bytes_of(piece)) != GR_OK)
         return false;
     convert_reals(self, piece->view.dtype, self->dtype, (int64_t)count);
     fwrite(self->front, gr_element_size(self->dtype), count, self->stream);
@@ -96,7 +113,7 @@ static bool write_piece(transfer *self, gr_tensor *piece) {
 
 static bool encode_piece(transfer *self, gr_tensor *piece) {
     int64_t count = gr_count(piece);
-    if (gr_read(piece, self->front, (size_t)count * gr_element_size(piece->view.dtype)) != GR_OK)
+    if (gr_read(piece, self->front, bytes_of(piece)) != GR_OK)
         return false;
     convert_reals(self, piece->view.dtype, GR_F32, count);
     if (!gr_encode_weights(self->format, self->front, count, self->back))
@@ -130,11 +147,19 @@ gr_shape gr_stored_order(const gr_entry *entry) {
     return order;
 }
 
-bool gr_stream_in(gr_file *file, const gr_entry *entry, gr_tensor *target) {
+static bool move_entry(gr_file *file, const gr_entry *entry, gr_tensor *target, piece_mover *move) {
     transfer in = {
-        .move = read_piece, .file = file, .encoding = entry->encoding, .dtype = target->view.dtype};
+        .move = move, .file = file, .encoding = entry->encoding, .dtype = target->view.dtype};
     return gr_file_seek(file, file->data_start + entry->offset) &&
            move_tensor(&in, gr_view_permute(target, gr_stored_order(entry)));
+}
+
+bool gr_stream_in(gr_file *file, const gr_entry *entry, gr_tensor *target) {
+    return move_entry(file, entry, target, read_piece);
+}
+
+bool gr_stream_matches(gr_file *file, const gr_entry *entry, gr_tensor *target) {
+    return move_entry(file, entry, target, compare_piece);
 }
 
 bool gr_stream_out(gr_tensor *tensor, gr_dtype dtype, FILE *stream) {

@@ -11,6 +11,9 @@ gr_shape gr_stored_order(const gr_entry *entry);
 // Fills `target`, which has the entry's shape, from the file. Reals are converted to its type.
 bool gr_stream_in(gr_file *file, const gr_entry *entry, gr_tensor *target);
 
+// Whether that would leave every bit of `target` as it is.
+bool gr_stream_matches(gr_file *file, const gr_entry *entry, gr_tensor *target);
+
 // Writes the elements in row-major order, as `dtype`: the tensor's own, or another real type.
 // A failed write is left in the stream's error flag.
 bool gr_stream_out(gr_tensor *tensor, gr_dtype dtype, FILE *stream);

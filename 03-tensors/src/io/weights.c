@@ -2,6 +2,7 @@
 #include "io/weights.h"
 
 #include "base/alloc.h"
+#include "io/stream.h"
 
 #include <gradus/checkpoint.h>
 
@@ -50,11 +51,22 @@ bool gr_check_stored(gr_context *context, const gr_file *file, const char *path,
     return true;
 }
 
-bool gr_check_weights(const gr_module *module, const gr_file *file, const char *path) {
+// Such as a quantized weight, beside the adapters that are trained on it.
+static bool check_read_only(gr_file *file, const gr_parameter *parameter) {
+    const gr_entry *entry = &file->entries[gr_file_find(file, parameter->name)];
+    return !parameter->tensor->storage->read_only ||
+           gr_stream_matches(file, entry, parameter->tensor) ||
+           gr_fail(file->error, GR_FORMAT,
+                   "%s: tensor \"%s\" differs from the model's, which is read-only", file->path,
+                   parameter->name);
+}
+
+bool gr_check_weights(const gr_module *module, gr_file *file, const char *path) {
     for (size_t i = 0; i < module->count; i++) {
         const gr_parameter *parameter = &module->parameters[i];
         if (!gr_check_stored(module->context, file, path, parameter->name, module->dtype,
-                             parameter->tensor->view.shape))
+                             parameter->tensor->view.shape) ||
+            !check_read_only(file, parameter))
             return false;
     }
     // Passing over these would load the first layers of a deeper model without a word.
@@ -70,7 +82,8 @@ bool gr_check_weights(const gr_module *module, const gr_file *file, const char *
 
 void gr_load_weights(const gr_module *module, gr_file *file) {
     for (size_t i = 0; i < module->count; i++)
-        gr_file_load_into(file, module->parameters[i].name, module->parameters[i].tensor);
+        if (!module->parameters[i].tensor->storage->read_only)
+            gr_file_load_into(file, module->parameters[i].name, module->parameters[i].tensor);
 }
 
 gr_status gr_module_load(gr_module *module, const char *path) {

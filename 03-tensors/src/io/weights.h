@@ -16,5 +16,5 @@ void gr_save_weights(const gr_module *module, const char *path, const gr_named_t
 bool gr_check_stored(gr_context *context, const gr_file *file, const char *path, const char *name,
                      gr_dtype dtype, gr_shape shape);
 
-bool gr_check_weights(const gr_module *module, const gr_file *file, const char *path);
+bool gr_check_weights(const gr_module *module, gr_file *file, const char *path);
 void gr_load_weights(const gr_module *module, gr_file *file);

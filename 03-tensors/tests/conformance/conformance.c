@@ -50,6 +50,8 @@ int run_conformance(gr_backend *backend, const char *filter) {
     if (gr_ok(context) && gr_ok(reference)) {
         for (size_t i = 0; i < GR_COUNT(parts); i++)
             failed += parts[i]();
+        if (filter) // until every back end has its kernels
+            failed += check_formats() + check_formatted_tensors();
     } else {
         print_error("%s\n", gr_error_message(gr_ok(context) ? reference : context));
         failed = 1;

@@ -28,6 +28,7 @@ int check_maps(void);
 int check_reduces(void);
 int check_matmuls(void);
 int check_indexing(void);
+int check_formats(void);
 
 // The public API.
 int check_ops(void);
@@ -37,6 +38,7 @@ int check_precision(void);
 int check_storage(void);
 int check_gradients(void);
 int check_attention(void);
+int check_formatted_tensors(void);
 
 // Not part of the suite: a GPU back end's own tests run these.
 int check_gpu_paths(void);
