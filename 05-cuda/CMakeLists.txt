@@ -22,7 +22,9 @@ gradus_embed_kernels(ptx
     kernels/backend/reduce.cu
     kernels/gemm/pack.cu
     kernels/gemm/skinny.cu
+    kernels/gemm/skinny_weights.cu
     kernels/gemm/warp_tiles.cu
+    kernels/gemm/weight_tiles.cu
 )
 gradus_chapter(
     SOURCES
@@ -74,12 +76,13 @@ include(tests/Backend.cmake)
 include(tests/Spills.cmake)
 gradus_spills_test()
 
-gradus_test(product ARGS gpusim:0)
+set(weight_products "${GRADUS_ROOT}/common/gpu/tests/weight_products.c")
+gradus_test(product SOURCES "${weight_products}" ARGS gpusim:0)
 if(TARGET test_05_product)
     gradus_command_test(product_cuda COMMAND test_05_product cuda:0 HARDWARE)
     gradus_sanitize_gpu_tests(product_cuda)
 endif()
-gradus_test(ladder_counters LINK gradus_05_ladders gpusim_core)
+gradus_test(ladder_counters SOURCES "${weight_products}" LINK gradus_05_ladders gpusim_core)
 
 gradus_slow_tests(conformance_gpusim gpt_gpusim example_train)
 

@@ -78,7 +78,8 @@ gradus_stage(gr_vulkan_stage
     LINK gradus_06_ladders gradus_03_stage
 )
 include(tests/Stage.cmake)
-gradus_vulkan_test(product COMMAND test_06_product vulkan:0 ONCE)
+gradus_vulkan_test(product COMMAND test_06_product vulkan:0 ONCE
+    SOURCES "${GRADUS_ROOT}/common/gpu/tests/weight_products.c")
 gradus_slow_tests(product)
 if(TARGET test_06_product)
     gradus_command_test(product_vulkan HARDWARE COMMAND test_06_product vulkan:0

@@ -77,3 +77,7 @@ __device__ inline float round_to_precision(float value, gr_precision precision) 
         return bf16_to_f32(f32_to_bf16(value));
     return precision == GR_PRECISION_F16 ? f16_to_f32(f32_to_f16(value)) : value;
 }
+
+__device__ inline void add_dot(float &sum, float4 a, float4 b) {
+    sum = fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, fmaf(a.x, b.x, sum))));
+}

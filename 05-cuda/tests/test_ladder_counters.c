@@ -2,6 +2,7 @@
 #include "backend/cuda_backend.h"
 #include "base/testing.h"
 #include "device/driver.h"
+#include "gpu/tests/weight_products.h"
 #include "ladder/cuda_ladders.h"
 
 #include <gpusim.h>
@@ -120,6 +121,32 @@ static void attention_stores_no_score_and_then_shares_its_keys(void **state) {
     assert_int_equal(tiled.bank_conflicts, 0);
 }
 
+// Also holds the bytes that the kernel states for the cost report to those that it touches.
+static gpusim_counters count_weights(gr_weight_format format, int64_t rows) {
+    reset_counters();
+    gr_gpu_effort stated =
+        check_weight_product(&device->gpu, &gr_cuda_kernels,
+                             (weight_trial){format, rows, 8, 512, GR_GPU_BEST_PATH, false});
+    gpusim_counters counters = counters_after(true, &(gr_error){0});
+    assert_int_equal(counters.launches, 1);
+    assert_int_equal(counters.distinct_load_bytes + counters.distinct_store_bytes,
+                     (uint64_t)stated.bytes);
+    return counters;
+}
+
+// The lesson works these out. Each of the 8 warps takes 4 steps, and each step reads 16 sectors of
+// A. It would read as many of B in f32, and 32 with each load if the lanes lay far apart.
+static void weights_are_read_as_they_lie_and_side_by_side(void **state) {
+    (void)state;
+    enum { STEPS = 8 * 4, A_SECTORS = STEPS * 16 };
+    assert_int_equal(count_weights(GR_WEIGHTS_F16, 1).load_sectors - A_SECTORS, STEPS * 8);
+    assert_int_equal(count_weights(GR_WEIGHTS_Q4_0, 1).load_sectors - A_SECTORS, 272);
+    for (gr_weight_format format = GR_WEIGHTS_F16; format < GR_WEIGHT_FORMATS; format++) {
+        assert_in_range(count_weights(format, 1).load_sectors - A_SECTORS, STEPS, STEPS * 16 - 1);
+        assert_int_equal(count_weights(format, 16).bank_conflicts, 0);
+    }
+}
+
 static int open_device(void **state) {
     (void)state;
     static const float zeros[SIDE][SIDE];
@@ -147,6 +174,7 @@ int main(void) {
         cmocka_unit_test(each_rung_moves_less),
         cmocka_unit_test(the_top_rung_wastes_no_byte_and_has_no_bank_conflict),
         cmocka_unit_test(attention_stores_no_score_and_then_shares_its_keys),
+        cmocka_unit_test(weights_are_read_as_they_lie_and_side_by_side),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }

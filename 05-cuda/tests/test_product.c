@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/random.h"
 #include "base/testing.h"
+#include "gpu/tests/weight_products.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -131,7 +132,7 @@ int main(int argc, char **argv) {
         puts(error.message);
         return error.status == GR_DEVICE ? GR_TEST_SKIPPED : 1;
     }
-    int failed = RUN_TESTS();
+    int failed = RUN_TESTS() + check_weight_products(&device->gpu, &gr_cuda_kernels);
     gr_cuda_close(device);
     return failed;
 }

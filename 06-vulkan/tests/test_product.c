@@ -3,6 +3,7 @@
 #include "backend/vulkan_backend.h"
 #include "base/random.h"
 #include "base/testing.h"
+#include "gpu/tests/weight_products.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,7 +81,7 @@ int main(int argc, char **argv) {
         gr_vulkan_close(device);
         return GR_TEST_SKIPPED;
     }
-    int failed = RUN_TESTS();
+    int failed = RUN_TESTS() + check_weight_products(&device->gpu, &gr_vulkan_kernels);
     gr_vulkan_close(device);
     return failed;
 }

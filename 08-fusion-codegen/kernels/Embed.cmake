@@ -21,12 +21,14 @@ gradus_embed_texts(08-fusion-codegen/kernels
     prelude/cuda_runs.cuh prelude/cuda_teams.cuh prelude/gpu_teams.h
     prelude/prelude.glsl prelude/runs.glsl prelude/teams.glsl)
 gradus_embed_texts(common/base/include gradus/types.h)
-gradus_embed_texts(common backend/map_ops.h gpu/batch.h)
+gradus_embed_texts(common backend/map_ops.h backend/weight_blocks.h gpu/batch.h)
 gradus_embed_texts(04-simd-gemm/src cpu/vector_half.h cpu/vector_math.h)
-gradus_embed_texts(05-cuda/kernels element.cuh pointer.h gemm/problem.h gemm/product.cuh
-    gemm/skinny.cu gemm/tiles.h gemm/warp_tiles.cu gemm/warp_tiles.cuh)
-gradus_embed_texts(06-vulkan/kernels arrays.glsl element.glsl backend/functions.glsl
-    gemm/operands.glsl gemm/product.glsl gemm/register_tiles.comp gemm/skinny.comp)
+gradus_embed_texts(05-cuda/kernels element.cuh pointer.h weights.cuh gemm/problem.h gemm/product.cuh
+    gemm/skinny.cu gemm/skinny_weights.cu gemm/tiles.h gemm/warp_tiles.cu gemm/warp_tiles.cuh
+    gemm/weight_tiles.cu)
+gradus_embed_texts(06-vulkan/kernels arrays.glsl element.glsl weights.glsl backend/functions.glsl
+    gemm/operands.glsl gemm/product.glsl gemm/register_tiles.comp gemm/skinny.comp
+    gemm/weight_operand.glsl)
 gradus_embed_texts(07-tensor-cores/kernels mma/async_pipeline.cu mma/hopper.cuh mma/arguments.h
     mma/mma_ldmatrix.cu mma/mma_sync.cuh mma/tiles.cuh mma/wgmma_tma.cu mma/warp_tile.cuh
     mma/strips.cuh mma/ring.cuh mma/add_splits.cu

@@ -1,7 +1,6 @@
 // What every API's calls have around them: the pool, and the checks of ranges and of the device.
 #include "gpu/device.h"
 
-#include "backend/element.h"
 #include "base/alloc.h"
 
 void gr_gpu_start(gr_gpu_device *device, const gr_gpu_calls *calls) {
@@ -39,9 +38,9 @@ gr_gpu_span gr_gpu_span_of(const gr_view *view, bool written) {
     int64_t last = 0;
     for (int axis = 0; axis < view->shape.rank; axis++)
         last += (view->shape.sizes[axis] - 1) * view->strides[axis];
-    size_t size = gr_element_size(view->dtype);
-    return (gr_gpu_span){(gr_gpu_buffer *)view->buffer, (size_t)view->offset * size,
-                         (size_t)(last + 1) * size, written};
+    return (gr_gpu_span){(gr_gpu_buffer *)view->buffer,
+                         gr_gpu_bytes_of(view->dtype, view->format, view->offset),
+                         gr_gpu_bytes_of(view->dtype, view->format, last + 1), written};
 }
 
 bool gr_gpu_within(const gr_gpu_buffer *buffer, size_t offset, size_t bytes, gr_error *error) {

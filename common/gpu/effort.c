@@ -3,6 +3,11 @@
 
 #include "backend/element.h"
 
+size_t gr_gpu_bytes_of(gr_dtype dtype, gr_weight_format format, int64_t elements) {
+    return format == GR_WEIGHTS_PLAIN ? (size_t)elements * gr_element_size(dtype)
+                                      : gr_weight_bytes(format, elements);
+}
+
 double gr_gpu_view_bytes(const gr_view *view) {
     if (!view || !view->buffer)
         return 0;
@@ -12,5 +17,5 @@ double gr_gpu_view_bytes(const gr_view *view) {
         last += (view->shape.sizes[axis] - 1) * view->strides[axis];
     }
     // Windows that overlap have more elements than their span.
-    return (double)(count <= last ? count : last + 1) * (double)gr_element_size(view->dtype);
+    return (double)gr_gpu_bytes_of(view->dtype, view->format, count <= last ? count : last + 1);
 }

@@ -4,6 +4,8 @@
 
 #include "backend/instruction.h"
 
+#include <stddef.h>
+
 typedef struct gr_gpu_effort {
     // A multiply-add counts as two, and any other function of an element as one. Padding and
     // indexing do not count.
@@ -13,6 +15,9 @@ typedef struct gr_gpu_effort {
     // is right where none of them has gaps or is both read and written.
     double bytes;
 } gr_gpu_effort;
+
+// Of that many neighbouring elements. If they have a format, they make whole blocks.
+size_t gr_gpu_bytes_of(gr_dtype dtype, gr_weight_format format, int64_t elements);
 
 // Of the view's distinct elements: without its gaps, and without what it repeats. 0 for NULL, and
 // for a constant.

@@ -115,10 +115,11 @@ bool gr_gpu_matmul(gr_backend *self, const gr_instruction *matmul, const gr_gpu_
                    gr_error *error) {
     gr_gpu_product product = gr_gpu_product_of(matmul);
     product.epilogue = epilogue;
-    gr_precision precision = gr_input_precision(matmul);
+    gr_precision precision =
+        product.b_format == GR_WEIGHTS_PLAIN ? gr_input_precision(matmul) : GR_PRECISION_F32;
     const gr_kernel_extension *extension = gr_extension_for(self, precision);
     if (!extension && product.c_dtype != GR_F32 &&
-        product.k > gr_gpu_longest_piece(gpu_of(self)->device))
+        product.k > gr_gpu_longest_piece(gpu_of(self)->device, &product))
         return multiply_through_f32(self, matmul, epilogue, error);
     return extension ? extension->multiply(self, &product, precision, error)
                      : gr_gpu_multiply(gpu_of(self)->device, gpu_of(self)->kernels, product,

@@ -113,8 +113,9 @@ static gr_gpu_lookup lookup_of(const gr_instruction *instruction) {
     const gr_view *table = gather ? &instruction->in[0] : &instruction->out;
     gr_gpu_buffer *fault = (gr_gpu_buffer *)instruction->indexed.fault;
     // Which of the table's elements are met is data. At most, each listed element meets its own.
-    double met = fmin(gr_gpu_view_bytes(table), (double)gr_shape_count(&listed->shape) *
-                                                    (double)gr_element_size(table->dtype));
+    double met =
+        fmin(gr_gpu_view_bytes(table),
+             (double)gr_gpu_bytes_of(table->dtype, table->format, gr_shape_count(&listed->shape)));
     return (gr_gpu_lookup){
         .work.effort = {gather ? 0 : (double)gr_shape_count(&listed->shape),
                         gr_gpu_view_bytes(listed) + gr_gpu_view_bytes(&instruction->in[1]) +
@@ -133,6 +134,13 @@ static gr_gpu_lookup lookup_of(const gr_instruction *instruction) {
 static bool run_gather(gr_gpu_device *device, const gr_gpu_kernels *kernels,
                        const gr_instruction *instruction, gr_error *error) {
     gr_gpu_lookup lookup = lookup_of(instruction);
+    lookup.format = instruction->in[0].format;
+    if (lookup.format != GR_WEIGHTS_PLAIN) {
+        if (instruction->in[0].shape.sizes[1] > INT32_MAX)
+            return gr_fail(error, GR_UNSUPPORTED, "%s decodes rows shorter than 2^31",
+                           device->name);
+        lookup.table_stride = (int64_t)gr_weight_bytes(lookup.format, lookup.table_stride);
+    }
     lookup.plan.lines = gr_plan_gather(instruction);
     lookup.work.group_cost = group_cost(kernels, 1);
     return kernels->gather(device, &lookup, error);

@@ -39,6 +39,9 @@ typedef struct gr_gpu_lookup {
     gr_scatter_plan plan;
     int64_t table_size, table_stride; // along the indexed axis
     gr_dtype dtype, index_dtype;
+    // Of a gather's table. Unless it is plain, `table_stride` counts bytes, and the walk gives an
+    // element's place in its row.
+    gr_weight_format format;
     int32_t tag;
 } gr_gpu_lookup;
 
@@ -67,7 +70,7 @@ typedef struct gr_gpu_kernels {
     int lanes; // and the room, for gr_plan_scatter
     int64_t (*room)(const gr_gpu_device *device);
 
-    int64_t skinny_rows; // the most that `skinny` takes
+    int64_t skinny_rows; // the most that `skinny` takes. It and `tiles` take a B of any format.
     gr_gpu_tiling (*skinny)(const gr_gpu_product *product);
     gr_gpu_tiling (*tiles)(const gr_gpu_device *device, const gr_gpu_product *product,
                            gr_gpu_path path);

@@ -1,8 +1,6 @@
 // The shapes and strides of products.
 #include "gpu/product.h"
 
-#include "backend/element.h"
-
 gr_gpu_product gr_gpu_product_of(const gr_instruction *matmul) {
     const gr_view *views[] = {&matmul->in[0], &matmul->in[1], &matmul->out};
     const int64_t *sizes = matmul->out.shape.sizes;
@@ -14,14 +12,20 @@ gr_gpu_product gr_gpu_product_of(const gr_instruction *matmul) {
                         .beta = (float)matmul->matmul.beta,
                         .dtype = views[GR_A]->dtype,
                         .precision = matmul->matmul.precision,
+                        .b_format = views[GR_B]->format,
                         .c_dtype = matmul->out.dtype,
                         .batch.count = 1};
     for (int i = GR_A; i <= GR_C; i++)
         p.matrices[i] =
             (gr_gpu_matrix){.buffer = (gr_gpu_buffer *)views[i]->buffer,
-                            .offset = (size_t)views[i]->offset * gr_element_size(views[i]->dtype),
+                            .offset = gr_gpu_run_bytes(&p, i, views[i]->offset),
                             .line_stride = views[i]->strides[i == GR_B ? columns : rows],
                             .depth_stride = views[i]->strides[i == GR_B ? rows : columns]};
+    if (p.b_format != GR_WEIGHTS_PLAIN) {
+        gr_gpu_matrix *b = &p.matrices[GR_B];
+        b->line_stride = (int64_t)gr_gpu_run_bytes(&p, GR_B, b->line_stride);
+        p.precision = GR_PRECISION_F32;
+    }
     for (int axis = 0; axis < rows; axis++) {
         if (sizes[axis] == 1)
             continue;
@@ -60,17 +64,24 @@ static int64_t depth_of(const gr_gpu_product *product, int which) {
     return which == GR_C ? product->n : product->k;
 }
 
-static size_t element_bytes(const gr_gpu_product *product, int which) {
-    return gr_element_size(which == GR_C ? product->c_dtype : product->dtype);
+static bool has_format(const gr_gpu_product *product, int which) {
+    return which == GR_B && product->b_format != GR_WEIGHTS_PLAIN;
+}
+
+size_t gr_gpu_run_bytes(const gr_gpu_product *product, int which, int64_t elements) {
+    return gr_gpu_bytes_of(which == GR_C ? product->c_dtype : product->dtype,
+                           which == GR_B ? product->b_format : GR_WEIGHTS_PLAIN, elements);
 }
 
 bool gr_gpu_aligns_vectors(const gr_gpu_product *product, int which, bool along_lines) {
+    if (has_format(product, which))
+        return false;
     const gr_gpu_matrix *x = &product->matrices[which];
     bool aligned = along_lines ? x->depth_stride == 1 && x->line_stride % 4 == 0
                                : x->line_stride == 1 && x->depth_stride % 4 == 0;
     for (int axis = 0; axis < product->batch.rank; axis++)
         aligned = aligned && x->batch_strides[axis] % 4 == 0;
-    return aligned && x->offset % (4 * element_bytes(product, which)) == 0;
+    return aligned && x->offset % gr_gpu_run_bytes(product, which, 4) == 0;
 }
 
 bool gr_gpu_has_vectors(const gr_gpu_product *product, int which, bool along_lines) {
@@ -83,20 +94,23 @@ gr_gpu_span gr_gpu_matrix_span(const gr_gpu_product *product, int which) {
     int64_t depth = depth_of(product, which);
     if (depth == 0)
         return (gr_gpu_span){0};
-    int64_t last =
-        (gr_gpu_lines(product, which) - 1) * x->line_stride + (depth - 1) * x->depth_stride;
+    int64_t last = (gr_gpu_lines(product, which) - 1) * x->line_stride;
+    if (has_format(product, which))
+        return (gr_gpu_span){x->buffer, x->offset,
+                             (size_t)last + gr_gpu_run_bytes(product, which, depth), false};
+    last += (depth - 1) * x->depth_stride;
     for (int axis = 0; axis < product->batch.rank; axis++)
         last += (product->batch.sizes[axis] - 1) * x->batch_strides[axis];
-    size_t size = element_bytes(product, which);
-    return (gr_gpu_span){x->buffer, x->offset, (size_t)(last + 1) * size, which == GR_C};
+    return (gr_gpu_span){x->buffer, x->offset, gr_gpu_run_bytes(product, which, last + 1),
+                         which == GR_C};
 }
 
 double gr_gpu_matrix_bytes(const gr_gpu_product *product, int which) {
-    double count = (double)gr_gpu_lines(product, which) * (double)depth_of(product, which);
+    double count = (double)gr_gpu_lines(product, which);
     for (int axis = 0; axis < product->batch.rank; axis++)
         if (product->matrices[which].batch_strides[axis] != 0)
             count *= (double)product->batch.sizes[axis];
-    return count * (double)element_bytes(product, which);
+    return count * (double)gr_gpu_run_bytes(product, which, depth_of(product, which));
 }
 
 gr_gpu_effort gr_gpu_product_effort(const gr_gpu_product *p) {

@@ -35,6 +35,8 @@ typedef struct gr_gpu_product {
     float alpha, beta;
     gr_dtype dtype;         // of A and B
     gr_precision precision; // that f32 is rounded to
+    // Unless this is plain, B is K-major, there is no batch, and B's line stride counts bytes.
+    gr_weight_format b_format;
     gr_dtype c_dtype;
     gr_gpu_batch batch;
     gr_gpu_matrix matrices[3];
@@ -57,7 +59,8 @@ static inline int64_t gr_gpu_lines(const gr_gpu_product *product, int which) {
 
 // Neighbours in memory lie along a line: A or B is K-major, or C is row-major.
 static inline bool gr_gpu_along_lines(const gr_gpu_product *product, int which) {
-    return product->matrices[which].depth_stride <= product->matrices[which].line_stride;
+    return product->matrices[which].depth_stride <= product->matrices[which].line_stride ||
+           (which == GR_B && product->b_format != GR_WEIGHTS_PLAIN);
 }
 
 // A and B cannot be multiplied as they are stored.
@@ -71,6 +74,9 @@ bool gr_gpu_aligns_vectors(const gr_gpu_product *product, int which, bool along_
 
 // And is the matrix made of whole such runs?
 bool gr_gpu_has_vectors(const gr_gpu_product *product, int which, bool along_lines);
+
+// Of that many neighbours in A, B or C, which make whole blocks if they have a format.
+size_t gr_gpu_run_bytes(const gr_gpu_product *product, int which, int64_t elements);
 
 // From the matrix's first element to its last.
 gr_gpu_span gr_gpu_matrix_span(const gr_gpu_product *product, int which);
@@ -88,7 +94,7 @@ void gr_gpu_cover_tiles(gr_gpu_work *work, const gr_gpu_product *product, int64_
                         int64_t columns);
 
 // The ordinary kernels take a longer k in pieces, each of which adds to C.
-int64_t gr_gpu_longest_piece(const gr_gpu_device *device);
+int64_t gr_gpu_longest_piece(const gr_gpu_device *device, const gr_gpu_product *product);
 
 // Dispatches a GEMM kernel, with the epilogue in it if there is one. The work's arguments hold the
 // epilogue's words already.

@@ -141,7 +141,3 @@ __device__ inline void add_scaled(float4 &sum, float factor, float4 a) {
     sum = {fmaf(factor, a.x, sum.x), fmaf(factor, a.y, sum.y), fmaf(factor, a.z, sum.z),
            fmaf(factor, a.w, sum.w)};
 }
-
-__device__ inline void add_dot(float &sum, float4 a, float4 b) {
-    sum = fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, fmaf(a.x, b.x, sum))));
-}

@@ -29,6 +29,7 @@ typedef struct gr_cuda_lookup {
     int64_t table_size, table_stride; // along the indexed axis, which no walk takes in the table
     GR_DEVICE_POINTER(int32_t) fault; // a gr_index_fault
     int32_t tag;
+    gr_weight_format format; // as in gr_gpu_lookup
 } gr_cuda_lookup;
 
 typedef struct gr_cuda_gather_arguments {

@@ -4,7 +4,7 @@
 // the table belongs to one thread, which meets its terms in rising order.
 #include "backend/arguments.h"
 #include "backend/walk.cuh"
-#include "element.cuh"
+#include "weights.cuh"
 
 __device__ int32_t clamp(int64_t value) {
     return value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : (int32_t)value;
@@ -33,6 +33,19 @@ __device__ void copy(const gr_cuda_lookup &lookup, int64_t to, int64_t from, boo
     ((Bits *)lookup.listed.start)[to] = bits;
 }
 
+// A table with a format is the exception: this decodes element `column` of its row `index`.
+__device__ void decode(const gr_cuda_lookup &lookup, int64_t to, int64_t index, unsigned column,
+                       bool good) {
+    float4 four = {};
+    if (good)
+        with_decoder(lookup.format, [&](auto decoder) {
+            const uint8_t *row = (const uint8_t *)lookup.table.start + index * lookup.table_stride;
+            four = decoder.four(row, column / 4 * 4, column + 1);
+        });
+    float2 pair = column % 4 < 2 ? float2{four.x, four.y} : float2{four.z, four.w};
+    ((float *)lookup.listed.start)[to] = column % 2 == 0 ? pair.x : pair.y;
+}
+
 extern "C" __global__ void gather(const __grid_constant__ gr_cuda_gather_arguments arguments) {
     const gr_cuda_lookup &lookup = arguments.lookup;
     for (int64_t i = grid_thread(); i < arguments.walk.count; i += grid_threads()) {
@@ -40,7 +53,9 @@ extern "C" __global__ void gather(const __grid_constant__ gr_cuda_gather_argumen
         int64_t index = load_index(lookup, at.of[GR_INDICES]);
         bool good = check_index(lookup, index);
         int64_t from = at.of[GR_TABLE] + (good ? index : 0) * lookup.table_stride;
-        if (arguments.by_fours)
+        if (lookup.format != GR_WEIGHTS_PLAIN)
+            decode(lookup, at.of[GR_LISTED], index, at.of[GR_TABLE], good);
+        else if (arguments.by_fours)
             copy<uint4>(lookup, at.of[GR_LISTED] / 4, from / 4, good);
         else if (arguments.element_bytes == 4)
             copy<uint32_t>(lookup, at.of[GR_LISTED], from, good);

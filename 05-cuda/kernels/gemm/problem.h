@@ -31,6 +31,7 @@ typedef struct gr_cuda_product {
     float alpha, beta;
     gr_gpu_batch batch;
     gr_cuda_operand a, b;
+    int b_format; // a gr_weight_format. Unless it is plain, B's line stride counts bytes.
     GR_DEVICE_POINTER(void) c;
     gr_dtype c_dtype;
     int64_t c_row_stride, c_column_stride, c_batch_strides[GR_BATCH_AXES];

@@ -143,6 +143,23 @@ struct output {
             store_runs(row, 0, column, sums);
     }
 
+    // A column of a product with few rows, of whose sums each lane of the warp has a part. Lane r
+    // stores row r, so an epilogue is compiled only once.
+    template <int ROWS>
+    __device__ void store_warp_sums(int64_t column, float (&parts)[ROWS]) const {
+        int lane = threadIdx.x % 32;
+        float sum = 0;
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            if (row == p.m)
+                break;
+            for (int distance = 16; distance > 0; distance /= 2)
+                parts[row] += __shfl_xor_sync(~0U, parts[row], distance);
+            sum = row == lane ? parts[row] : sum;
+        }
+        store(lane, column, sum);
+    }
+
     // Four neighbours in a row, from a multiple of four.
     __device__ void store_four(int64_t row, int64_t column, const float *four) const {
         float sums[1][4] = {{four[0], four[1], four[2], four[3]}};

@@ -40,17 +40,7 @@ extern "C" __global__ void __launch_bounds__(32 * warps) gemm_skinny_along_k(gr_
         return;
     float accumulators[most_rows] = {};
     add_terms(p, item, column, threadIdx.x, 32, accumulators);
-
-    output c(p, item);
-#pragma unroll
-    for (int row = 0; row < most_rows; row++) {
-        if (row == p.m)
-            break;
-        for (int distance = 16; distance > 0; distance /= 2)
-            accumulators[row] += __shfl_down_sync(~0U, accumulators[row], distance);
-        if (threadIdx.x == 0)
-            c.store(row, column, accumulators[row]);
-    }
+    output(p, item).store_warp_sums(column, accumulators);
 }
 
 // B's rows are contiguous, so a block takes 32 columns, and its warps share out the terms.

@@ -1,18 +1,6 @@
 // The top rung's kernels: warp_tiles.cuh for two tile sizes, and each way that A and B may lie.
 #include "gemm/warp_tiles.cuh"
 
-struct large {
-    static constexpr int rows = GR_LARGE_ROWS, columns = GR_LARGE_COLUMNS, depth = GR_LARGE_DEPTH;
-    static constexpr int threads = GR_LARGE_THREADS, blocks_at_once = 2;
-    static constexpr int thread_rows = 16, thread_columns = 8, lanes_down = 4;
-};
-
-struct small {
-    static constexpr int rows = GR_SMALL_ROWS, columns = GR_SMALL_COLUMNS, depth = GR_SMALL_DEPTH;
-    static constexpr int threads = GR_SMALL_THREADS, blocks_at_once = 3;
-    static constexpr int thread_rows = 8, thread_columns = 4, lanes_down = 4;
-};
-
 // As in BLAS, n is an operand stored row by row, and t one stored transposed.
 #define KERNEL(shape, layout, a_k_major, b_k_major)                                     \
     extern "C" __global__ void __launch_bounds__(shape::threads, shape::blocks_at_once) \

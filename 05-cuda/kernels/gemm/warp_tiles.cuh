@@ -48,9 +48,10 @@ template <int lines, int depth, int threads, bool k_major> struct tile_loader {
 
     // A line past the edge reads line 0 instead. Its results are never stored, and the loop is
     // spared a test.
-    __device__ tile_loader(const gr_cuda_operand &x, int64_t offset, int64_t first_line,
-                           int64_t line_count)
+    __device__ tile_loader(const gr_cuda_product &p, const gr_cuda_operand &x, unsigned item,
+                           int64_t first_line, int64_t line_count)
         : depth_stride(k_major ? 1 : x.depth_stride) {
+        int64_t offset = batch_offset(p.batch, x.batch_strides, item);
 #pragma unroll
         for (int pass = 0; pass < line_passes; pass++) {
             int64_t line = first_line + line_of(pass);
@@ -72,6 +73,10 @@ template <int lines, int depth, int threads, bool k_major> struct tile_loader {
     }
 
     __device__ void deliver(tile &to) const {
+        deliver(held, to);
+    }
+
+    __device__ static void deliver(const float4 (&held)[runs], tile &to) {
 #pragma unroll
         for (int run = 0; run < runs; run++) {
             int line = line_of(run), k = first_k() + k_step(run);
@@ -110,14 +115,27 @@ __device__ inline void add_outer_product(float (&accumulators)[rows][columns],
     }
 }
 
-template <typename shape, bool a_k_major, bool b_k_major>
+// The two sizes of tile.
+struct large {
+    static constexpr int rows = GR_LARGE_ROWS, columns = GR_LARGE_COLUMNS, depth = GR_LARGE_DEPTH;
+    static constexpr int threads = GR_LARGE_THREADS, blocks_at_once = 2;
+    static constexpr int thread_rows = 16, thread_columns = 8, lanes_down = 4;
+};
+
+struct small {
+    static constexpr int rows = GR_SMALL_ROWS, columns = GR_SMALL_COLUMNS, depth = GR_SMALL_DEPTH;
+    static constexpr int threads = GR_SMALL_THREADS, blocks_at_once = 3;
+    static constexpr int thread_rows = 8, thread_columns = 4, lanes_down = 4;
+};
+
+template <typename shape, bool a_k_major, bool b_k_major,
+          typename b_loader = tile_loader<shape::columns, shape::depth, shape::threads, b_k_major>>
 __device__ inline void multiply_tile(const gr_cuda_product &p) {
     constexpr int depth = shape::depth, rows = shape::thread_rows, columns = shape::thread_columns;
     // A warp is lanes_down × lanes_across threads, each with runs of four in both directions.
     constexpr int lanes_down = shape::lanes_down, lanes_across = 32 / lanes_down;
     constexpr int warps_across = shape::columns / (lanes_across * columns);
     using a_loader = tile_loader<shape::rows, depth, shape::threads, a_k_major>;
-    using b_loader = tile_loader<shape::columns, depth, shape::threads, b_k_major>;
     extern __shared__ float4 shared[];
     auto *a_tiles = (typename a_loader::tile *)shared;
     auto *b_tiles = (typename b_loader::tile *)(a_tiles + 2);
@@ -127,8 +145,8 @@ __device__ inline void multiply_tile(const gr_cuda_product &p) {
     unsigned item = blockIdx.x / (down * across), place = blockIdx.x % (down * across);
     int64_t first_row = (int64_t)(place / across) * shape::rows;
     int64_t first_column = (int64_t)(place % across) * shape::columns;
-    a_loader a_next(p.a, batch_offset(p.batch, p.a.batch_strides, item), first_row, p.m);
-    b_loader b_next(p.b, batch_offset(p.batch, p.b.batch_strides, item), first_column, p.n);
+    a_loader a_next(p, p.a, item, first_row, p.m);
+    b_loader b_next(p, p.b, item, first_column, p.n);
 
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     int y = warp / warps_across * lanes_down * rows + lane / lanes_across * 4;

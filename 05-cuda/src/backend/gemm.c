@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-extern const unsigned char gr_ptx_gemm_pack[], gr_ptx_gemm_skinny[], gr_ptx_gemm_warp_tiles[];
+extern const unsigned char gr_ptx_gemm_pack[], gr_ptx_gemm_skinny[], gr_ptx_gemm_skinny_weights[],
+    gr_ptx_gemm_warp_tiles[], gr_ptx_gemm_weight_tiles[];
 
 _Static_assert((int)GR_CUDA_EPILOGUE_WORDS == GR_GPU_EPILOGUE_WORDS, "the kernels carry them all");
 
@@ -15,6 +16,7 @@ _Static_assert((int)GR_CUDA_EPILOGUE_WORDS == GR_GPU_EPILOGUE_WORDS, "the kernel
 typedef struct tile_size {
     int64_t rows, columns, depth, threads;
     gr_gpu_kernel kernels[2][2]; // by whether A, and then B, is K-major
+    gr_gpu_kernel for_weights;   // where B has a format
 } tile_size;
 
 static const tile_size large = {
@@ -22,13 +24,15 @@ static const tile_size large = {
     GR_LARGE_COLUMNS,
     GR_LARGE_DEPTH,
     GR_LARGE_THREADS,
-    {{TILES(large, tn), TILES(large, tt)}, {TILES(large, nn), TILES(large, nt)}}};
+    {{TILES(large, tn), TILES(large, tt)}, {TILES(large, nn), TILES(large, nt)}},
+    KERNEL(weight_tiles, "gemm_large_weights")};
 static const tile_size small = {
     GR_SMALL_ROWS,
     GR_SMALL_COLUMNS,
     GR_SMALL_DEPTH,
     GR_SMALL_THREADS,
-    {{TILES(small, tn), TILES(small, tt)}, {TILES(small, nn), TILES(small, nt)}}};
+    {{TILES(small, tn), TILES(small, tt)}, {TILES(small, nn), TILES(small, nt)}},
+    KERNEL(weight_tiles, "gemm_small_weights")};
 
 // The blocks run in waves, and the last wave takes as long as a full one. So count each
 // multiprocessor's results, padding and all.
@@ -45,8 +49,10 @@ gr_gpu_tiling gr_cuda_tiles(const gr_gpu_device *device, const gr_gpu_product *p
         path = GR_GPU_LARGE_TILES;
     const tile_size *size = path == GR_GPU_LARGE_TILES ? &large : &small;
     int64_t floats = 2 * size->depth * (size->rows + size->columns + 2 * (int64_t)GR_TILE_PADDING);
+    bool a_k_major = p->matrices[GR_A].depth_stride == 1,
+         b_k_major = p->matrices[GR_B].depth_stride == 1;
     return (gr_gpu_tiling){
-        &size->kernels[p->matrices[GR_A].depth_stride == 1][p->matrices[GR_B].depth_stride == 1],
+        p->b_format == GR_WEIGHTS_PLAIN ? &size->kernels[a_k_major][b_k_major] : &size->for_weights,
         size->rows, size->columns,
         .grid = {.threads = {size->threads}, .shared_bytes = (size_t)floats * sizeof(float)}};
 }
@@ -54,9 +60,11 @@ gr_gpu_tiling gr_cuda_tiles(const gr_gpu_device *device, const gr_gpu_product *p
 gr_gpu_tiling gr_cuda_skinny(const gr_gpu_product *p) {
     static const gr_gpu_kernel kernels[] = {KERNEL(skinny, "gemm_skinny_across"),
                                             KERNEL(skinny, "gemm_skinny_along_k")};
+    static const gr_gpu_kernel for_weights = KERNEL(skinny_weights, "gemm_skinny_weights");
+    bool plain = p->b_format == GR_WEIGHTS_PLAIN;
     bool k_major = gr_gpu_along_lines(p, GR_B) || p->n == 1;
-    return (gr_gpu_tiling){&kernels[k_major], GR_SKINNY_ROWS, k_major ? GR_SKINNY_WARPS : 32,
-                           .grid.threads = {32, GR_SKINNY_WARPS}};
+    return (gr_gpu_tiling){plain ? &kernels[k_major] : &for_weights, GR_SKINNY_ROWS,
+                           k_major ? GR_SKINNY_WARPS : 32, .grid.threads = {32, GR_SKINNY_WARPS}};
 }
 
 gr_cuda_operand gr_cuda_operand_of(const gr_gpu_matrix *x) {
@@ -76,6 +84,7 @@ gr_cuda_product gr_cuda_arguments_of(const gr_gpu_product *product) {
                          .batch = product->batch,
                          .a = gr_cuda_operand_of(&product->matrices[GR_A]),
                          .b = gr_cuda_operand_of(&product->matrices[GR_B]),
+                         .b_format = (int)product->b_format,
                          .c = gr_gpu_address(c->buffer, c->offset),
                          .c_dtype = product->c_dtype,
                          .c_row_stride = c->line_stride,

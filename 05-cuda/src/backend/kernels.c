@@ -81,7 +81,8 @@ static gr_cuda_lookup arguments_of(const gr_gpu_lookup *lookup) {
                             .table_size = lookup->table_size,
                             .table_stride = lookup->table_stride,
                             .fault = arrays[GR_INDEX_FAULT].buffer->address,
-                            .tag = lookup->tag};
+                            .tag = lookup->tag,
+                            .format = lookup->format};
 }
 
 // Whether the walk goes along rows of 4-byte elements that share an index and start on 16 bytes, as
@@ -89,8 +90,9 @@ static gr_cuda_lookup arguments_of(const gr_gpu_lookup *lookup) {
 static bool gathers_vectors(const gr_gpu_lookup *lookup) {
     const gr_walk *walk = &lookup->plan.lines;
     const gr_walk_axis *row = walk->axes;
-    bool whole = gr_element_size(lookup->dtype) == 4 && row->size % 4 == 0 &&
-                 row->strides[GR_INDICES] == 0 && lookup->table_stride % 4 == 0;
+    bool whole = lookup->format == GR_WEIGHTS_PLAIN && gr_element_size(lookup->dtype) == 4 &&
+                 row->size % 4 == 0 && row->strides[GR_INDICES] == 0 &&
+                 lookup->table_stride % 4 == 0;
     for (int view = 0; view < GR_INDEXED_VIEWS; view++) {
         if (view == GR_INDICES)
             continue;

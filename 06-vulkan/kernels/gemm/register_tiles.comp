@@ -5,6 +5,7 @@
 // for each choice, in which they are as good as literals.
 #version 460
 #include "gemm/operands.glsl"
+#include "gemm/weight_operand.glsl"
 
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint side = 32;          // of the workgroup's tile of C
@@ -40,7 +41,9 @@ uvec2 run_start(uint operand, uint run) {
 
 vec4 load_run(uint operand, uint line, uint k) {
     vec4 four = vec4(0);
-    if (operand == 0 ? a_has_vectors : b_has_vectors) {
+    if (operand == 1 && b_format != PLAIN) {
+        four = load_weights(line, k);
+    } else if (operand == 0 ? a_has_vectors : b_has_vectors) {
         index_t place = place_of(operand, line, k) / 4;
         if (line < line_count(operand) && k < p.k)
             four = operand == 0 ? AT(a_vectors, place) : AT(b_vectors, place);

@@ -57,11 +57,13 @@ gr_gpu_tiling gr_vulkan_tiles(const gr_gpu_device *device, const gr_gpu_product 
 
 gr_gpu_tiling gr_vulkan_skinny(const gr_gpu_product *p) {
     bool k_major = gr_gpu_along_lines(p, GR_B);
-    return (gr_gpu_tiling){&gemm_skinny, GR_VULKAN_SKINNY_ROWS, k_major ? 4 : 16,
-                           .constants = {k_major, gr_gpu_converts(p)}};
+    return (gr_gpu_tiling){
+        &gemm_skinny, GR_VULKAN_SKINNY_ROWS, k_major ? 4 : 16,
+        .constants = {k_major, gr_gpu_converts(p),
+                      p->b_format != GR_WEIGHTS_PLAIN && gr_gpu_has_vectors(p, GR_A, true)}};
 }
 
-enum { C_DTYPE_CONSTANT = 11 }; // as in kernels/gemm/operands.glsl
+enum { B_FORMAT_CONSTANT = 10, C_DTYPE_CONSTANT = 11 }; // as in the shaders of kernels/gemm
 
 // kernels/gemm/product.glsl's.
 typedef struct arguments {
@@ -103,6 +105,7 @@ bool gr_vulkan_dispatch_gemm(gr_gpu_device *device, gr_gpu_work work, const gr_g
     }
     if (product->epilogue)
         memcpy(p.words, product->epilogue->words, sizeof p.words);
+    work.constants[B_FORMAT_CONSTANT] = product->b_format;
     work.constants[C_DTYPE_CONSTANT] = product->c_dtype;
     work.arguments = &p;
     work.argument_bytes = sizeof p;

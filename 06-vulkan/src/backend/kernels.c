@@ -104,6 +104,7 @@ static bool dispatch_lookup(gr_gpu_device *device, const gr_gpu_kernel *shader,
     gr_gpu_work work = lookup->work;
     work.constants[0] = is_long(&plan->lines) || is_long(&plan->sharers);
     work.constants[1] = (uint32_t)plan->by_owner;
+    work.constants[2] = lookup->format;
     int64_t groups = gr_divide_up(plan->lines.count, THREADS);
     if (plan->by_owner)
         groups = plan->lines.count * gr_divide_up(plan->sharers.count, THREADS) << plan->owner_bits;
