@@ -74,6 +74,7 @@ GR_API gr_tensor *gr_sigmoid(gr_tensor *x);
 GR_API gr_tensor *gr_relu(gr_tensor *x);
 GR_API gr_tensor *gr_gelu(gr_tensor *x);      // the exact form, with erf
 GR_API gr_tensor *gr_gelu_tanh(gr_tensor *x); // the approximation that GPT-2 uses
+GR_API gr_tensor *gr_silu(gr_tensor *x);      // x · sigmoid(x)
 
 // ---- Reductions. They remove `axis`, or with GR_ALL_AXES every axis.
 
@@ -96,6 +97,19 @@ GR_API gr_tensor *gr_log_softmax(gr_tensor *x, int axis);
 // (x − mean) / √(variance + epsilon) · weight + bias along the last axis, whose size the weight and
 // the bias have. The variance is the mean square, as in PyTorch's layer norm.
 GR_API gr_tensor *gr_normalize(gr_tensor *x, gr_tensor *weight, gr_tensor *bias, double epsilon);
+
+// x / √(mean(x²) + epsilon) · weight along the last axis.
+GR_API gr_tensor *gr_rms_norm(gr_tensor *x, gr_tensor *weight, double epsilon);
+
+// ---- Rotary position embedding (RoPE)
+
+// For integer positions [...] and real frequencies [pairs], the matrices [[cos, sin], [−sin, cos]]
+// of each angle position · frequency, as [..., 2, 2, pairs] in at least f32. No gradient.
+GR_API gr_tensor *gr_rope_rotations(gr_tensor *positions, gr_tensor *frequencies);
+
+// Takes elements i and i + pairs of x [..., 2 · pairs] as a row vector, and multiplies it by matrix
+// i of the rotations, whose leading axes broadcast to x's. Only x gets a gradient.
+GR_API gr_tensor *gr_rope(gr_tensor *x, gr_tensor *rotations);
 
 // ---- Products
 
@@ -131,3 +145,8 @@ GR_API gr_tensor *gr_scaled_dot_product_attention(gr_tensor *query, gr_tensor *k
                                                   gr_tensor *value, gr_tensor *mask, double dropout,
                                                   gr_causal is_causal, double scale,
                                                   gr_tensor *lengths);
+
+// Causal attention among the thirds of `packed` [batch, time, 3 · width], which are the queries,
+// the keys and the values, each cut into `heads`. The result is [batch, time, width]. It equals the
+// call above on slices, but its backward pass writes all three gradients straight into one tensor.
+GR_API gr_tensor *gr_packed_attention(gr_tensor *packed, int heads, double dropout, double scale);

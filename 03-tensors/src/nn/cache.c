@@ -1,6 +1,5 @@
-// The KV cache. New keys and values are scattered to places that the device reads from a tensor,
-// and attention reads the length from one too. The host counts along, so it can refuse a call that
-// does not fit, and tell the length, without waiting for the device.
+// The KV cache's memory and lengths. The device reads each row's length from a tensor. The host
+// counts along, so it can refuse a step that does not fit, and tell a length, without waiting.
 #include "nn/cache.h"
 
 #include "base/alloc.h"
@@ -8,47 +7,51 @@
 #include "tensor/compute.h"
 #include "tensor/host_step.h"
 
-#include <gradus/autograd.h>
-
 #include <inttypes.h>
+#include <string.h>
 
-enum { TIME_AXIS = 2 };
-
-// Scatter adds, so the positions past the length must hold zeros. A failed call may spoil those.
-typedef struct filling {
-    int64_t length;
-    bool is_spoiled;
-} filling;
-
-struct gr_cache {
-    gr_owned owned;
-    gr_context *context;
-    filling now;
-    int64_t capacity;
-    gr_owned *captured; // the changes below
-    int layers;
-    gr_tensor *stores[]; // [batch, 2 · heads, capacity, width / heads]
-};
-
-static void wipe(gr_cache *cache) {
-    int64_t length = cache->now.length;
-    for (int i = 0; i < cache->layers; i++)
-        gr_fill(gr_view_slice(cache->stores[i], TIME_AXIS, length, cache->capacity - length, 1), 0);
-    cache->now.is_spoiled = !gr_ok(cache->context);
+static size_t bytes_of_lengths(const gr_cache *cache) {
+    return (size_t)cache->batch * sizeof *cache->lengths;
 }
 
-static bool make_room(gr_cache *cache, int64_t time) {
-    if (time > cache->capacity - cache->now.length)
+// Zeroes `count` rows, from position `start` on.
+static void wipe(gr_cache *cache, int64_t row, int64_t count, int64_t start) {
+    gr_scope scope = gr_scope_begin(cache->context);
+    for (int i = 0; i < cache->layers; i++) {
+        gr_tensor *rows = gr_view_slice(cache->stores[i], 0, row, count, 1);
+        gr_fill(gr_view_slice(rows, GR_CACHE_TIME_AXIS, start, cache->capacity - start, 1), 0);
+    }
+    gr_scope_end(scope);
+}
+
+bool gr_cache_make_room(gr_cache *cache, int64_t time) {
+    int64_t length = gr_cache_length(cache);
+    if (time > cache->capacity - length)
         gr_refuse(cache->context,
                   "the cache is full: it holds %" PRId64 " of %" PRId64 " positions, and %" PRId64
                   " more do not fit; reset it or make a larger one",
-                  cache->now.length, cache->capacity, time);
-    else if (cache->now.is_spoiled && cache->context->backend->capturing)
+                  length, cache->capacity, time);
+    else if (cache->is_spoiled && cache->context->backend->capturing)
         gr_refuse(cache->context, "the cache's last call failed; reset it, or take one step before "
                                   "the capture"); // or each replay would wipe what came after
-    else if (cache->now.is_spoiled)
-        wipe(cache);
+    for (int64_t row = 0; cache->is_spoiled && row < cache->batch; row++)
+        wipe(cache, row, 1, cache->lengths[row]);
+    cache->is_spoiled &= !gr_ok(cache->context);
     return gr_ok(cache->context);
+}
+
+// ---- The two ways in which lengths change
+
+static void lengthen(gr_cache *cache, const int32_t *counts) {
+    for (int64_t row = 0; row < cache->batch; row++)
+        cache->lengths[row] += counts[row];
+}
+
+static void shorten(gr_cache *cache, int64_t length) {
+    for (int64_t row = 0; row < cache->batch; row++)
+        if (cache->lengths[row] > length)
+            cache->lengths[row] = (int32_t)length;
+    cache->is_spoiled &= length > 0;
 }
 
 // ---- What a replay must do on the host
@@ -57,36 +60,45 @@ typedef struct change {
     gr_host_step step;
     gr_owned in_cache;
     gr_context *context;
-    gr_cache *cache;  // NULL once that has been destroyed
-    gr_tensor *start; // which the captured instructions read, or NULL for a reset
-    int64_t time;
-    filling before;
+    gr_cache *cache;   // NULL once its memory has gone
+    gr_tensor *starts; // which the captured instructions read, or NULL for a truncation
+    int64_t positions; // the step's, or how many the truncation leaves
+    bool was_spoiled;
+    int32_t *lengths_before;
+    int32_t counts[];
 } change;
+
+static void remember_lengths(change *self) {
+    memcpy(self->lengths_before, self->cache->lengths, bytes_of_lengths(self->cache));
+    self->was_spoiled = self->cache->is_spoiled;
+}
 
 static bool redo_change(gr_host_step *step) {
     change *self = (change *)step;
     gr_cache *cache = self->cache;
     if (!cache)
-        return gr_fail(&self->context->error, GR_INVALID, "its cache has been destroyed");
-    self->before = cache->now;
-    if (!self->start)
-        cache->now = (filling){0};
-    else if (make_room(cache, self->time) &&
-             gr_write(self->start, &(int32_t){(int32_t)cache->now.length}, sizeof(int32_t)) ==
-                 GR_OK)
-        cache->now.length += self->time;
+        return gr_fail(&self->context->error, GR_INVALID,
+                       "its cache has been destroyed, or moved by gr_cache_reserve");
+    remember_lengths(self);
+    if (!self->starts)
+        shorten(cache, self->positions);
+    else if (gr_cache_make_room(cache, self->positions) &&
+             gr_write(self->starts, cache->lengths, bytes_of_lengths(cache)) == GR_OK)
+        lengthen(cache, self->counts);
     return gr_ok(self->context);
 }
 
 static void undo_change(gr_host_step *step) {
     change *self = (change *)step;
-    if (self->cache)
-        self->cache->now = self->before;
+    if (!self->cache)
+        return;
+    memcpy(self->cache->lengths, self->lengths_before, bytes_of_lengths(self->cache));
+    self->cache->is_spoiled = self->was_spoiled;
 }
 
 static void leave_cache(gr_owned *link) {
     change *self = (change *)((char *)link - offsetof(change, in_cache));
-    gr_release(self->start);
+    gr_release(self->starts);
     self->cache = NULL;
 }
 
@@ -97,17 +109,32 @@ static void destroy_change(gr_host_step *step) {
     gr_free(self);
 }
 
-static bool note_change(gr_cache *cache, gr_tensor *start, int64_t time, filling before) {
+// Before the lengths change.
+static bool note_change(gr_cache *cache, gr_tensor *starts, int64_t positions) {
     static const gr_host_step_ops ops = {redo_change, undo_change, destroy_change};
     if (!cache->context->backend->capturing)
         return true;
-    change *self = gr_alloc(1, sizeof *self);
+    change *self = gr_alloc(1, sizeof *self + 2 * bytes_of_lengths(cache));
     if (!self)
         return gr_no_memory(&cache->context->error);
-    *self = (change){.context = cache->context, cache, gr_keep(start), time, before};
+    *self = (change){.context = cache->context,
+                     cache,
+                     gr_keep(starts),
+                     positions,
+                     .lengths_before = self->counts + cache->batch};
+    memcpy(self->counts, cache->counts, bytes_of_lengths(cache));
+    remember_lengths(self);
     gr_own(&cache->captured, &self->in_cache, leave_cache);
     gr_add_host_step(cache->context, &self->step, &ops);
     return true;
+}
+
+void gr_cache_advance(gr_cache *cache) {
+    cache->is_spoiled = false;
+    if (note_change(cache, cache->step.starts, cache->step.time))
+        lengthen(cache, cache->counts);
+    else
+        cache->is_spoiled = true;
 }
 
 // ---- Its life
@@ -115,32 +142,61 @@ static bool note_change(gr_cache *cache, gr_tensor *start, int64_t time, filling
 static void destroy_cache(gr_owned *owned) {
     gr_cache *cache = (gr_cache *)owned;
     gr_disown_all(&cache->captured);
+    gr_release(cache->step.starts);
+    gr_release(cache->step.counted);
+    gr_release(cache->step.is_kept);
     for (int i = 0; i < cache->layers; i++)
         gr_release(cache->stores[i]);
+    gr_free(cache->lengths);
     gr_free(cache);
 }
 
-gr_cache *gr_cache_build(gr_module *module, int layers, int64_t batch, int64_t capacity,
-                         int64_t width, int heads) {
+static bool check_cache(const gr_module *module, int layers, gr_shape keys, gr_dtype stored) {
+    static const char *const sizes[] = {"the batch", "the number of heads", "the capacity",
+                                        "the head size"};
     gr_context *context = module->context;
-    if (!gr_check_size(context, "the batch", batch) ||
-        !gr_check_size(context, "the capacity", capacity) || !gr_check_heads(context, width, heads))
-        return NULL;
+    if (keys.rank != 4)
+        gr_refuse(context, "the keys must be [batch, key heads, capacity, head size]");
+    else if (stored != module->dtype && (stored != GR_F16 || module->dtype != GR_F32))
+        gr_refuse(context, "a cache stores the module's type, or f16 for a module of f32");
+    for (int axis = 0; axis < 4; axis++)
+        gr_check_size(context, sizes[axis], keys.sizes[axis]);
+    return gr_check_size(context, "the number of layers", layers);
+}
+
+static gr_cache *build(gr_module *module, int layers, gr_shape keys, gr_dtype stored) {
     gr_cache *cache = gr_module_part(module, sizeof *cache + (size_t)layers * sizeof(gr_tensor *));
     if (!cache)
         return NULL;
     cache->owned.destroy = destroy_cache;
-    cache->context = context;
-    cache->capacity = capacity;
+    cache->context = module->context;
+    cache->dtype = module->dtype;
     cache->layers = layers;
-    gr_shape shape = GR_SHAPE(batch, 2 * (int64_t)heads, capacity, width / heads);
+    cache->batch = keys.sizes[0];
+    cache->capacity = keys.sizes[GR_CACHE_TIME_AXIS];
+    keys.sizes[1] *= 2;
     for (int i = 0; i < layers; i++)
-        cache->stores[i] = gr_keep(gr_empty(context, module->dtype, shape));
-    gr_cache_reset(cache);
-    if (gr_flush(context)) // so that a lack of memory shows now
+        cache->stores[i] = gr_keep(gr_empty(cache->context, stored, keys));
+    cache->lengths = gr_ok(cache->context) ? gr_alloc(2, bytes_of_lengths(cache)) : NULL;
+    if (cache->lengths) {
+        cache->counts = cache->lengths + cache->batch;
+        gr_cache_reset(cache);
+    } else {
+        gr_out_of_memory(cache->context);
+    }
+    if (gr_flush(cache->context)) // so that a lack of memory shows now
         return cache;
     gr_cache_destroy(cache);
     return NULL;
+}
+
+gr_cache *gr_cache_create_layers(gr_module *module, int layers, gr_shape keys, gr_dtype stored) {
+    gr_call call = GR_CALL_ON(gr_module_context(module));
+    if (!gr_enter(&call))
+        return NULL;
+    gr_cache *cache =
+        check_cache(module, layers, keys, stored) ? build(module, layers, keys, stored) : NULL;
+    return gr_leave_status(&call) == GR_OK ? cache : NULL;
 }
 
 gr_cache *gr_cache_create(gr_module *module, int64_t batch, int64_t capacity, int64_t width,
@@ -148,7 +204,10 @@ gr_cache *gr_cache_create(gr_module *module, int64_t batch, int64_t capacity, in
     gr_call call = GR_CALL_ON(gr_module_context(module));
     if (!gr_enter(&call))
         return NULL;
-    gr_cache *cache = gr_cache_build(module, 1, batch, capacity, width, heads);
+    gr_cache *cache = NULL;
+    if (gr_check_heads(call.context, width, heads))
+        cache = gr_cache_create_layers(module, 1, GR_SHAPE(batch, heads, capacity, width / heads),
+                                       module->dtype);
     return gr_leave_status(&call) == GR_OK ? cache : NULL;
 }
 
@@ -157,80 +216,91 @@ void gr_cache_destroy(gr_cache *cache) {
         gr_destroy_in(cache->context, &cache->owned);
 }
 
+// ---- Its sizes
+
 int64_t gr_cache_length(const gr_cache *cache) {
-    return cache ? cache->now.length : 0;
+    int64_t longest = 0;
+    for (int64_t row = 0; cache && row < cache->batch; row++)
+        longest = cache->lengths[row] > longest ? cache->lengths[row] : longest;
+    return longest;
 }
 
-// It works in a context that has failed, too. The wiping is then left to the next call.
-void gr_cache_reset(gr_cache *cache) {
+int64_t gr_cache_row_length(const gr_cache *cache, int64_t row) {
+    if (cache && row >= 0 && row < cache->batch)
+        return cache->lengths[row];
+    if (cache)
+        gr_refuse(cache->context, "%s: row %" PRId64 " is out of range for a batch of %" PRId64,
+                  __func__, row, cache->batch);
+    return 0;
+}
+
+int64_t gr_cache_capacity(const gr_cache *cache) {
+    return cache ? cache->capacity : 0;
+}
+
+static bool check_between_steps(const gr_cache *cache) {
+    if (cache->step.is_open)
+        gr_refuse(cache->context, "the cache is in a step; call gr_cache_end first");
+    return gr_ok(cache->context);
+}
+
+gr_status gr_cache_truncate(gr_cache *cache, int64_t length) {
     if (!cache)
-        return;
-    filling before = cache->now;
-    cache->now = (filling){.is_spoiled = true};
+        return GR_INVALID;
     gr_call call = GR_CALL_ON(cache->context);
     if (!gr_enter(&call))
-        return;
-    if (note_change(cache, NULL, 0, before))
-        wipe(cache);
-    gr_leave(&call, NULL);
+        return gr_call_status(&call);
+    if (length < 0)
+        gr_refuse(call.context, "the length must be at least 0, not %" PRId64, length);
+    if (check_between_steps(cache) && length < cache->capacity &&
+        note_change(cache, NULL, length)) {
+        shorten(cache, length);
+        wipe(cache, 0, cache->batch, length);
+        cache->is_spoiled |= !gr_ok(call.context);
+    }
+    return gr_leave_status(&call);
 }
 
-// ---- Decoding
-
-static bool check_use(const gr_cache *cache, int layers, const gr_tensor *input) {
-    gr_context *context = input->context;
-    int64_t held = cache->stores[0]->view.shape.sizes[0], given = input->view.shape.sizes[0];
-    if (cache->context != context)
-        gr_refuse(context, "the cache belongs to another context");
-    else if (cache->layers != layers)
-        gr_refuse(context, "the cache was made for %d layers, not %d", cache->layers, layers);
-    else if (held != given)
-        gr_refuse(context, "the cache was made for a batch of %" PRId64 ", not %" PRId64, held,
-                  given);
-    return gr_ok(context);
+// It works in a context that has failed, too. The wiping is then left to the next step.
+void gr_cache_reset(gr_cache *cache) {
+    if (cache && gr_cache_truncate(cache, 0) != GR_OK) {
+        shorten(cache, 0);
+        cache->is_spoiled = true;
+    }
 }
 
-gr_decoding gr_begin_decoding(gr_cache *cache, int layers, const gr_tensor *input) {
-    int64_t batch = input->view.shape.sizes[0], time = input->view.shape.sizes[1];
-    if (!cache || !check_use(cache, layers, input) || !make_room(cache, time))
-        return (gr_decoding){0};
-    gr_context *context = cache->context;
-    gr_tensor *start = gr_from(context, GR_I32, GR_SCALAR, &(int32_t){(int32_t)cache->now.length});
-    gr_tensor *counted = gr_map(GR_MAP_ADD, gr_arange(context, GR_I32, time + 1), start);
-    return (gr_decoding){
-        .cache = cache,
-        .start = start,
-        .places = gr_view_slice(counted, 0, 0, time, 1),
-        .lengths = gr_view_broadcast(gr_view_element(counted, time), GR_SHAPE(batch)),
-        .was_recording = gr_record_gradients(context, false),
-    };
+// One layer moves at a time, so memory never holds two caches. If one fails, those before it are
+// only larger than the capacity needs.
+static void move_store(gr_cache *cache, int layer, int64_t capacity) {
+    gr_scope scope = gr_scope_begin(cache->context);
+    gr_tensor *old = cache->stores[layer];
+    gr_shape shape = old->view.shape;
+    shape.sizes[GR_CACHE_TIME_AXIS] = capacity;
+    gr_tensor *store = gr_zeros(cache->context, old->view.dtype, shape);
+    gr_map_into(gr_view_slice(store, GR_CACHE_TIME_AXIS, 0, cache->capacity, 1), GR_MAP_COPY,
+                gr_view_slice(old, GR_CACHE_TIME_AXIS, 0, cache->capacity, 1));
+    if (gr_flush(cache->context)) {
+        gr_disown_all(&cache->captured);
+        cache->stores[layer] = gr_keep(store);
+        gr_release(old);
+    }
+    gr_scope_end(scope);
 }
 
-static bool check_heads(const gr_tensor *store, const gr_tensor *fresh) {
-    const int64_t *held = store->view.shape.sizes, *given = fresh->view.shape.sizes;
-    if (held[1] != given[1] || held[3] != given[3])
-        return gr_fail(&store->context->error, GR_INVALID,
-                       "the cache was made for %" PRId64 " heads of width %" PRId64 ", not %" PRId64
-                       " of width %" PRId64,
-                       held[1] / 2, held[3], given[1] / 2, given[3]);
-    return gr_check_same_type(store, fresh);
-}
-
-gr_tensor *gr_cache_append(gr_decoding *call, gr_tensor *fresh) {
-    gr_tensor *store = call->cache->stores[call->layer++];
-    if (!fresh || !check_heads(store, fresh))
-        return NULL;
-    call->cache->now.is_spoiled = true; // until the call ends well
-    gr_tensor *places = gr_view_reshape(call->places, GR_SHAPE(1, 1, gr_count(call->places), 1));
-    return gr_scatter_into(store, TIME_AXIS, places, fresh, GR_INDEX_OF_ROW);
-}
-
-void gr_end_decoding(const gr_decoding *call) {
-    gr_cache *cache = call->cache;
+gr_status gr_cache_reserve(gr_cache *cache, int64_t capacity) {
     if (!cache)
-        return;
-    gr_record_gradients(cache->context, call->was_recording);
-    int64_t length = cache->now.length, time = gr_count(call->places);
-    if (gr_ok(cache->context) && note_change(cache, call->start, time, (filling){.length = length}))
-        cache->now = (filling){.length = length + time};
+        return GR_INVALID;
+    gr_call call = GR_CALL_ON(cache->context);
+    if (!gr_enter(&call))
+        return gr_call_status(&call);
+    if (capacity <= cache->capacity)
+        return gr_leave_status(&call);
+    if (call.context->backend->capturing)
+        gr_refuse(call.context, "a cache cannot grow during a capture");
+    if (check_between_steps(cache) && gr_check_size(call.context, "the capacity", capacity))
+        for (int i = 0; i < cache->layers; i++)
+            move_store(cache, i, capacity);
+    if (gr_ok(call.context))
+        cache->capacity = capacity;
+    return gr_leave_status(&call);
 }

@@ -1,32 +1,39 @@
-// The KV cache, for the layers and the models that decode.
+// What a KV cache is made of. cache.c keeps its lengths, and attention.c stores to it and reads it.
 #pragma once
 
 #include "tensor/core.h"
 
 #include <gradus/layers.h>
 
-// gr_cache_create for a model of several attention layers, inside another call's frame.
-gr_cache *gr_cache_build(gr_module *module, int layers, int64_t batch, int64_t capacity,
-                         int64_t width, int heads);
+enum { GR_CACHE_TIME_AXIS = 2 };
 
-// One call that adds positions to a cache. Where they go is data on the device, so each call of one
-// size issues the very same instructions.
-typedef struct gr_decoding {
-    gr_cache *cache;    // NULL if the call has none; then the rest is unset
-    gr_tensor *start;   // an i32: how many positions the cache held before
-    gr_tensor *places;  // [time]: start, start + 1, and so on
-    gr_tensor *lengths; // [batch]: how many it holds with the new ones
-    int layer;          // that appends next
-    bool was_recording;
-} gr_decoding;
+// From gr_cache_begin to gr_cache_end. Where the new positions go is data on the device, so each
+// step of one size issues the very same instructions.
+typedef struct gr_cache_step {
+    bool is_open, was_recording;
+    int layer; // that stores next
+    int64_t time;
+    gr_tensor *starts;  // i32 [batch, 1]: how many positions each row held before
+    gr_tensor *counted; // [batch, time + 1]: start, start + 1, and so on
+    gr_tensor *is_kept; // [batch, 1, time, 1]: 0 for padding. NULL if there is none.
+} gr_cache_step;
 
-// For an input [batch, time, ...] to `layers` layers. With a cache, no gradient is recorded until
-// the end, since it would miss the part that passes through the cache.
-gr_decoding gr_begin_decoding(gr_cache *cache, int layers, const gr_tensor *input);
+struct gr_cache {
+    gr_owned owned;
+    gr_context *context;
+    gr_dtype dtype; // of the keys as they are given
+    int layers;
+    int64_t batch, capacity;
+    int32_t *lengths, *counts; // of each row: what it holds, and what the step will add
+    // Scatter adds, so the positions past a length must hold zeros. A failed step may spoil those.
+    bool is_spoiled;
+    gr_cache_step step;
+    gr_owned *captured;  // what replays will do to it
+    gr_tensor *stores[]; // [batch, 2 · key heads, capacity, head size], with the keys' heads first
+};
 
-// Stores the next layer's new keys and values, [batch, 2 · heads, time, size] with the keys' heads
-// first. Returns all that the layer has room for: [batch, 2 · heads, capacity, size].
-gr_tensor *gr_cache_append(gr_decoding *call, gr_tensor *fresh);
+// Refuses a step of `time` positions that does not fit, and clears up after one that failed.
+bool gr_cache_make_room(gr_cache *cache, int64_t time);
 
-// The cache grows only here, and only if nothing has failed.
-void gr_end_decoding(const gr_decoding *call);
+// Adds the step's counts to the lengths, and has a replay that is being captured do the same.
+void gr_cache_advance(gr_cache *cache);

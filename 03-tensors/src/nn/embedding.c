@@ -3,24 +3,17 @@
 
 #include <gradus/ops.h>
 
-gr_embedding *gr_embedding_build(gr_module *module, const char *name, int64_t rows, int64_t width,
-                                 double deviation) {
-    gr_tensor *weight = gr_starting_weight(module, GR_SHAPE(rows, width), deviation);
-    gr_embedding *layer = weight ? gr_module_part(module, sizeof *layer) : NULL;
-    if (layer)
-        layer->weight = gr_module_adopt(module, name, "weight", weight);
-    return layer;
-}
-
 gr_embedding *gr_embedding_create(gr_module *module, const char *name, int64_t rows,
                                   int64_t width) {
     gr_call call = GR_CALL_ON(gr_module_context(module));
     if (!gr_enter(&call))
         return NULL;
-    gr_embedding *layer = NULL;
-    if (gr_check_size(call.context, "the number of rows", rows) &&
-        gr_check_size(call.context, "the width", width))
-        layer = gr_embedding_build(module, name, rows, width, 1);
+    gr_check_size(call.context, "the number of rows", rows);
+    gr_check_size(call.context, "the width", width);
+    gr_tensor *weight = gr_normal(call.context, module->dtype, GR_SHAPE(rows, width), 0, 1);
+    gr_embedding *layer = weight ? gr_module_part(module, sizeof *layer) : NULL;
+    if (layer)
+        layer->weight = gr_module_adopt(module, name, "weight", weight);
     return gr_leave_status(&call) == GR_OK ? layer : NULL;
 }
 

@@ -6,7 +6,8 @@
 struct gr_linear {
     gr_owned owned;
     char *name;
-    gr_tensor *weight, *bias;
+    gr_tensor *weight;
+    gr_tensor *bias;            // or NULL
     gr_tensor *lora_a, *lora_b; // NULL without an adapter
     double lora_scale;
 };

@@ -100,8 +100,22 @@ gr_status gr_lora_attach(gr_module *module, const char *target, int64_t rank, do
     return gr_leave_status(&call);
 }
 
+// Gives a fixed weight plain storage. The tensor stays the one that its users know.
+static void widen(gr_tensor *weight) {
+    gr_scope scope = gr_scope_begin(weight->context);
+    gr_tensor *plain = gr_map(GR_MAP_COPY, weight);
+    if (plain && gr_flush(weight->context)) {
+        gr_tensor fixed = *weight;
+        weight->storage = plain->storage, weight->view = plain->view;
+        plain->storage = fixed.storage, plain->view = fixed.view;
+    }
+    gr_scope_end(scope);
+}
+
 // W += scale · B·A, in place and in full precision whatever the context's setting.
 static void merge(gr_module *module, gr_linear *layer) {
+    if (gr_is_fixed(layer->weight))
+        widen(layer->weight);
     gr_tensor *b = gr_map(GR_MAP_MUL, layer->lora_b, gr_constant(layer->lora_b, layer->lora_scale));
     if (gr_product_into(layer->weight, b, layer->lora_a, 1, GR_PRECISION_F32) &&
         gr_flush(module->context))

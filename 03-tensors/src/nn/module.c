@@ -4,6 +4,7 @@
 #include "autograd/tape.h"
 #include "base/alloc.h"
 #include "tensor/compute.h"
+#include "tensor/formatted.h"
 
 #include <gradus/autograd.h>
 
@@ -11,6 +12,10 @@
 
 gr_context *gr_module_context(const gr_module *module) {
     return module ? module->context : NULL;
+}
+
+gr_dtype gr_module_dtype(const gr_module *module) {
+    return module ? module->dtype : GR_F32;
 }
 
 static void destroy_module(gr_owned *owned) {
@@ -80,12 +85,16 @@ static char *join_name(const char *layer, const char *field) {
     return name;
 }
 
+bool gr_is_fixed(const gr_tensor *tensor) {
+    return tensor->storage->read_only || gr_is_formatted(tensor);
+}
+
 gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *field,
                            gr_tensor *fresh) {
     if (!layer)
         return gr_refuse(module->context, "the name is NULL");
     // A device drops the work that it has deferred if memory runs out. Weights must not be in it.
-    if (!gr_require_grad(fresh) || !gr_flush(module->context))
+    if (!fresh || (!gr_is_fixed(fresh) && !gr_require_grad(fresh)) || !gr_flush(module->context))
         return NULL;
     gr_parameter *parameters =
         gr_grow(module->parameters, &module->capacity, module->count + 1, sizeof *parameters);
@@ -103,15 +112,44 @@ gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *fie
     return fresh;
 }
 
-gr_tensor *gr_module_add(gr_module *module, const char *name, gr_tensor *initial) {
-    gr_call call = GR_CALL(initial);
+static gr_tensor *copy_for(const gr_module *module, gr_tensor *tensor) {
+    gr_tensor *fresh = gr_empty(module->context, module->dtype, tensor->view.shape);
+    return gr_map_into(fresh, GR_MAP_COPY, tensor);
+}
+
+// A fixed vector is small, and a map would have to decode it at each use.
+static bool can_share(const gr_module *module, const gr_tensor *tensor) {
+    if (tensor->view.dtype != module->dtype || !gr_is_dense(&tensor->view))
+        return false;
+    if (gr_is_fixed(tensor))
+        return tensor->view.shape.rank > 1;
+    return !tensor->storage->is_weight && !gr_is_narrow(tensor) &&
+           tensor->storage->bytes == (size_t)gr_count(tensor) * gr_element_size(module->dtype);
+}
+
+gr_tensor *gr_module_take(gr_module *module, const char *layer, const char *field,
+                          gr_tensor *tensor) {
+    return gr_module_adopt(module, layer, field,
+                           can_share(module, tensor) ? gr_alias(tensor) : copy_for(module, tensor));
+}
+
+static gr_tensor *add(gr_call call, gr_module *module, const char *name, bool copies) {
     call.context = gr_module_context(module);
     if (!module || !gr_enter(&call))
         return NULL;
-    gr_tensor *fresh = gr_empty(call.context, module->dtype, initial->view.shape);
-    fresh = gr_module_adopt(module, name, "", gr_map_into(fresh, GR_MAP_COPY, initial));
+    gr_tensor *given = call.inputs[0];
+    gr_tensor *parameter = copies ? gr_module_adopt(module, name, "", copy_for(module, given))
+                                  : gr_module_take(module, name, "", given);
     gr_leave(&call, NULL);
-    return fresh;
+    return parameter;
+}
+
+gr_tensor *gr_module_add(gr_module *module, const char *name, gr_tensor *initial) {
+    return add(GR_CALL(initial), module, name, true);
+}
+
+gr_tensor *gr_module_register(gr_module *module, const char *name, gr_tensor *tensor) {
+    return add(GR_CALL(tensor), module, name, false);
 }
 
 int gr_module_size(const gr_module *module) {
@@ -164,8 +202,12 @@ gr_status gr_module_freeze(gr_module *module, const char *name, bool frozen) {
         if (frozen) {
             gr_node_release(call.context, tensor->node);
             tensor->node = NULL;
-        } else {
+        } else if (!gr_is_fixed(tensor)) {
             gr_require_grad(tensor);
+        } else if (*name) {
+            gr_refuse(call.context,
+                      "\"%s\" is read-only or in a weight format, and cannot be trained",
+                      module->parameters[i].name);
         }
     }
     if (!found)

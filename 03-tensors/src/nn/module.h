@@ -26,3 +26,10 @@ gr_tensor *gr_module_look_up(const gr_module *module, const char *name);
 // Makes `fresh`, a dense tensor that nothing else uses, the parameter "<layer>.<field>".
 gr_tensor *gr_module_adopt(gr_module *module, const char *layer, const char *field,
                            gr_tensor *fresh);
+
+// gr_module_register of "<layer>.<field>", inside another call's frame.
+gr_tensor *gr_module_take(gr_module *module, const char *layer, const char *field,
+                          gr_tensor *tensor);
+
+// Whether it is read-only or in a weight format, so that it cannot be trained.
+bool gr_is_fixed(const gr_tensor *tensor);

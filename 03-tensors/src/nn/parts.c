@@ -1,5 +1,6 @@
-// The checks, names and starting values that the layers share.
-#include "nn/layers.h"
+// The checks and names that the layers share.
+#include "nn/cache.h"
+#include "nn/module.h"
 
 #include <inttypes.h>
 
@@ -26,9 +27,21 @@ bool gr_check_heads(gr_context *context, int64_t width, int heads) {
     return gr_ok(context);
 }
 
-gr_tensor *gr_starting_weight(gr_module *module, gr_shape shape, double deviation) {
-    return deviation == 0 ? gr_zeros(module->context, module->dtype, shape)
-                          : gr_normal(module->context, module->dtype, shape, 0, deviation);
+bool gr_check_counts(gr_context *context, const int64_t *counts, int64_t batch, int64_t time) {
+    if (time < 0)
+        gr_refuse(context, "the time must be at least 0, not %" PRId64, time);
+    for (int64_t row = 0; counts && row < batch; row++)
+        if (counts[row] < 0 || counts[row] > time)
+            gr_refuse(context,
+                      "the count of row %" PRId64 " must be from 0 to %" PRId64 ", not %" PRId64,
+                      row, time, counts[row]);
+    return gr_ok(context);
+}
+
+bool gr_check_cache(gr_context *context, const gr_cache *cache) {
+    if (cache && cache->context != context)
+        gr_refuse(context, "the cache belongs to another context");
+    return gr_ok(context);
 }
 
 bool gr_enter_layer(gr_call *call, const void *layer) {

@@ -1,5 +1,5 @@
-// The activation functions, each below its derivative. ReLU and GELU of a narrow tensor are narrow.
-// Tanh and the sigmoid are not: their slope lies in how far they are from 1, which bf16 would lose.
+// The activation functions, each below its derivative. ReLU, GELU and SiLU keep a tensor narrow.
+// Tanh and the sigmoid do not: their slope lies in how far they are from 1, which bf16 would lose.
 #include "autograd/tape.h"
 #include "ops/formula.h"
 
@@ -111,4 +111,23 @@ gr_tensor *gr_gelu_tanh(gr_tensor *x) {
     gr_tensor *wide = gr_widen(x), *d = inverse_gate(wide, mul(wide, wide));
     return gr_record_stored(&call, gr_map_into(d, GR_MAP_DIV, wide, d), gr_stored_type(x),
                             (gr_derivative){gelu_tanh_backward, .saved = {x}});
+}
+
+// SiLU's gate is the sigmoid s. The slope of x·s is s + x·s(1 − s).
+static void silu_backward(const gr_node *node, gr_tensor *grad) {
+    gr_tensor *x = gr_saved(node, 0), *gate = gr_logistic(x), *slope = gr_affine_map(gate, -1, 1);
+    gr_map_into(slope, GR_MAP_MUL_ADD, slope, x, gr_constant(x, 1));
+    gr_map_into(slope, GR_MAP_MUL, slope, gate);
+    gr_accumulate(node->inputs[0], gr_map_into(slope, GR_MAP_MUL, slope, gr_widen(grad)));
+}
+
+gr_tensor *gr_silu(gr_tensor *x) {
+    gr_call call = GR_CALL(x);
+    if (!gr_enter_real(&call))
+        return NULL;
+    gr_tensor *wide = gr_widen(x), *d = gr_map(GR_MAP_NEGATE, wide);
+    gr_map_into(d, GR_MAP_EXP, d);
+    gr_map_into(d, GR_MAP_ADD, d, gr_constant(d, 1));
+    return gr_record_stored(&call, gr_map_into(d, GR_MAP_DIV, wide, d), gr_stored_type(x),
+                            (gr_derivative){silu_backward, .saved = {x}});
 }

@@ -136,14 +136,19 @@ static bool check_operands(gr_qkv in) {
            gr_check_same_type(in.queries, in.values);
 }
 
-static bool check_settings(gr_context *context, double dropout, gr_causal causal, double scale) {
+bool gr_check_attention(gr_qkv in, double dropout, double scale) {
+    gr_context *context = in.queries->context;
+    if (!check_operands(in))
+        return false;
     if (!(dropout >= 0 && dropout <= 1))
         gr_refuse(context, "the dropout rate must be from 0 to 1, not %g", dropout);
-    else if ((unsigned)causal > GR_CAUSAL_LOWER_RIGHT)
-        gr_refuse(context, "%d is not a causal rule", (int)causal);
     else if (!isfinite(scale))
         gr_refuse(context, "the scale must be finite, not %g", scale);
     return gr_ok(context);
+}
+
+double gr_scale_of_scores(const gr_tensor *queries, double scale) {
+    return scale != 0 ? scale : 1 / sqrt((double)queries->view.shape.sizes[SIZE]);
 }
 
 static gr_tensor *stretch_mask(gr_tensor *mask, gr_qkv in) {
@@ -175,11 +180,13 @@ gr_tensor *gr_scaled_dot_product_attention(gr_tensor *query, gr_tensor *key, gr_
     if (!gr_enter_real(&call))
         return NULL;
     gr_qkv in = {query, key, value};
-    if (!check_operands(in) || !check_settings(call.context, dropout, is_causal, scale))
+    if (!gr_check_attention(in, dropout, scale))
         return gr_leave(&call, NULL);
+    if ((unsigned)is_causal > GR_CAUSAL_LOWER_RIGHT)
+        return gr_leave(&call, gr_refuse(call.context, "%d is not a causal rule", (int)is_causal));
 
     const int64_t *sizes = query->view.shape.sizes;
-    gr_scoring scoring = {.scale = scale != 0 ? scale : 1 / sqrt((double)sizes[SIZE]),
+    gr_scoring scoring = {.scale = gr_scale_of_scores(query, scale),
                           .causality = rules[is_causal],
                           .mask = mask ? stretch_mask(mask, in) : NULL,
                           .lengths = lengths ? lengths_as_i32(lengths, sizes[BATCH]) : NULL};
@@ -188,20 +195,21 @@ gr_tensor *gr_scaled_dot_product_attention(gr_tensor *query, gr_tensor *key, gr_
 
 // ---- One packed tensor
 
-gr_tensor *gr_split_heads(gr_tensor *x, int64_t heads) {
+// [batch, time, heads · size] as a recorded view [batch, heads, time, size], and the reverse.
+static gr_tensor *split_heads(gr_tensor *x, int64_t heads) {
     gr_shape shape = gr_shape_of(x);
     shape = GR_SHAPE(shape.sizes[0], shape.sizes[1], heads, shape.sizes[2] / heads);
     return gr_transpose(gr_reshape(x, shape), HEADS, TIME);
 }
 
-gr_tensor *gr_join_heads(gr_tensor *x) {
+static gr_tensor *join_heads(gr_tensor *x) {
     gr_shape shape = gr_shape_of(x);
     shape = GR_SHAPE(shape.sizes[BATCH], shape.sizes[TIME], shape.sizes[HEADS] * shape.sizes[SIZE]);
     return gr_reshape(gr_transpose(x, HEADS, TIME), shape);
 }
 
 static gr_qkv thirds_of(gr_tensor *packed, int64_t heads) {
-    gr_tensor *each = gr_split_heads(packed, 3 * heads);
+    gr_tensor *each = split_heads(packed, 3 * heads);
     return (gr_qkv){gr_slice(each, HEADS, 0, heads, 1), gr_slice(each, HEADS, heads, 2 * heads, 1),
                     gr_slice(each, HEADS, 2 * heads, 3 * heads, 1)};
 }
@@ -212,21 +220,28 @@ static void packed_backward(const gr_node *node, gr_tensor *grad) {
     grad = incoming(node, grad);
     gr_tensor *packed_grad = gr_empty_stored(grad, node->stored, node->inputs[0]->shape);
     gr_qkv grads = thirds_of(packed_grad, heads), in = saved_operands(node);
-    differentiate(grads, in, node, gr_split_heads(grad, heads));
+    differentiate(grads, in, node, split_heads(grad, heads));
     gr_accumulate(node->inputs[0], packed_grad);
 }
 
-gr_tensor *gr_packed_attention(gr_tensor *packed, int heads, gr_scoring scoring, double dropout) {
+gr_tensor *gr_packed_attention(gr_tensor *packed, int heads, double dropout, double scale) {
+    gr_call call = GR_CALL(packed);
+    if (!gr_enter_real(&call))
+        return NULL;
+    const gr_shape *shape = &packed->view.shape;
+    if (shape->rank != 3 || heads < 1 || shape->sizes[2] % (3 * (int64_t)heads) != 0)
+        return gr_leave(&call, gr_refuse(call.context,
+                                         "the input must be [batch, time, 3 · width], "
+                                         "with a width that divides into %d heads",
+                                         heads));
+    // An alias is not on the tape. Dropout's composed path needs slices that are.
+    gr_qkv in = thirds_of(dropout != 0 ? packed : gr_alias(packed), heads);
+    if (!gr_ok(call.context) || !gr_check_attention(in, dropout, scale))
+        return gr_leave(&call, NULL);
+    gr_scoring scoring = {gr_scale_of_scores(in.queries, scale), .causality = GR_CAUSAL_FROM_START};
     gr_dtype stored = gr_activation_type(packed);
     if (dropout != 0)
-        return gr_join_heads(gr_attend(thirds_of(packed, heads), scoring, dropout, stored));
-    gr_call call = GR_CALL(packed);
-    call.name = "gr_attention_forward";
-    if (!gr_enter(&call))
-        return NULL;
-    gr_qkv in = thirds_of(gr_alias(packed), heads); // an alias is not on the tape
-    if (!gr_ok(call.context))
-        return gr_leave(&call, NULL);
+        return gr_leave(&call, join_heads(gr_attend(in, scoring, dropout, stored)));
     gr_derivative made = attend(in, scoring, stored, packed_backward);
-    return gr_record(&call, gr_join_heads(made.saved[OUT]), made);
+    return gr_record(&call, join_heads(made.saved[OUT]), made);
 }

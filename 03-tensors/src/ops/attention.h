@@ -56,14 +56,10 @@ gr_tensor *gr_composed_attention(gr_qkv in, gr_scoring scoring, double dropout);
 
 // ---- attention.c
 
+// The checks of gr_scaled_dot_product_attention, and the scale that it makes of its argument.
+bool gr_check_attention(gr_qkv in, double dropout, double scale);
+double gr_scale_of_scores(const gr_tensor *queries, double scale);
+
 // gr_scaled_dot_product_attention of operands that have been checked, or have failed. The
 // instruction reads and writes them as `stored`: see tensor/narrow.h.
 gr_tensor *gr_attend(gr_qkv in, gr_scoring scoring, double dropout, gr_dtype stored);
-
-// [batch, time, heads · size] as a recorded view [batch, heads, time, size], and the reverse.
-gr_tensor *gr_split_heads(gr_tensor *x, int64_t heads);
-gr_tensor *gr_join_heads(gr_tensor *x);
-
-// Attention among the thirds of `packed` [batch, time, 3 · width], as [batch, time, width]. Without
-// dropout it is one node of the tape, which writes its gradients into the thirds of one tensor.
-gr_tensor *gr_packed_attention(gr_tensor *packed, int heads, gr_scoring scoring, double dropout);

@@ -1,4 +1,4 @@
-// Layer normalization.
+// Layer normalization, and RMSNorm.
 #include "autograd/tape.h"
 #include "ops/formula.h"
 
@@ -47,13 +47,14 @@ static bool check_normalize(const gr_call *call, double epsilon) {
     gr_error *error = &call->context->error;
     if (!(epsilon >= 0))
         return gr_fail(error, GR_INVALID, "epsilon must be at least 0, not %g", epsilon);
-    for (int i = 1; i <= 2; i++) {
+    for (int i = 1; i < call->count; i++) {
         if (!gr_check_same_type(x, call->inputs[i]))
             return false;
         if (shape->rank == 0 ||
             !gr_same_shape(&call->inputs[i]->view.shape, &GR_SHAPE(shape->sizes[shape->rank - 1])))
             return gr_fail(error, GR_INVALID,
-                           "the weight and the bias must be as long as the input's last axis");
+                           "the weight%s must be as long as the input's last axis",
+                           call->count > 2 ? " and the bias" : "");
     }
     return true;
 }
@@ -76,5 +77,39 @@ gr_tensor *gr_normalize(gr_tensor *x, gr_tensor *weight, gr_tensor *bias, double
     gr_map_into(y, GR_MAP_MUL_ADD, y, gr_widen(weight), gr_widen(bias));
     gr_derivative derivative = {normalize_backward, .saved = {x, gr_saved_for(x, weight), mean,
                                                               mean_error, inverse_deviation}};
+    return gr_record_stored(&call, y, gr_activation_type(x), derivative);
+}
+
+// ---- RMSNorm, which leaves the mean in
+
+enum { ROOT_MEAN_SQUARE = WEIGHT + 1 };
+
+// Layer norm's formula, without the term for a shift:  dx = (g − n · mean(g · n)) / rms.
+static void rms_norm_backward(const gr_node *node, gr_tensor *grad) {
+    gr_tensor *rms = gr_saved(node, ROOT_MEAN_SQUARE);
+    gr_tensor *normalized = divide(gr_saved(node, INPUT), rms);
+    grad = gr_widen(grad);
+    if (node->inputs[0]) {
+        gr_tensor *g = mul(grad, gr_saved(node, WEIGHT));
+        gr_tensor *stretch = gr_map(GR_MAP_NEGATE, row_mean(mul(g, normalized)));
+        gr_map_into(g, GR_MAP_MUL_ADD, normalized, stretch, g);
+        gr_accumulate(node->inputs[0], gr_map_into(g, GR_MAP_DIV, g, rms));
+    }
+    if (node->inputs[1])
+        gr_accumulate(node->inputs[1], mul(grad, normalized));
+}
+
+gr_tensor *gr_rms_norm(gr_tensor *x, gr_tensor *weight, double epsilon) {
+    gr_call call = GR_CALL(x, weight);
+    if (!gr_enter_real(&call))
+        return NULL;
+    if (!check_normalize(&call, epsilon))
+        return gr_leave(&call, NULL);
+
+    gr_tensor *wide = gr_widen(x), *y = mul(wide, wide);
+    gr_tensor *rms = gr_map(GR_MAP_SQRT, gr_map_with(GR_MAP_ADD, row_mean(y), epsilon));
+    gr_map_into(y, GR_MAP_DIV, wide, rms);
+    gr_map_into(y, GR_MAP_MUL, y, gr_widen(weight));
+    gr_derivative derivative = {rms_norm_backward, .saved = {x, gr_saved_for(x, weight), rms}};
     return gr_record_stored(&call, y, gr_activation_type(x), derivative);
 }

@@ -95,7 +95,6 @@ TEST_ON_DEVICE(a_refused_call_leaves_the_cache_as_it_was) {
                    "the cache was made for 1 layers, not 2");
 }
 
-// The bad rate is met after the keys and values have been stored.
 TEST_ON_DEVICE(what_a_failed_call_stored_does_no_harm) {
     gr_module *module = gr_module_create(context, GR_F32);
     gr_attention *attention = gr_attention_create(module, "attention", WIDTH, HEADS);
@@ -103,10 +102,13 @@ TEST_ON_DEVICE(what_a_failed_call_stored_does_no_harm) {
         randomize(gr_module_parameter(module, i));
     gr_cache *cache = gr_cache_create(module, BATCH, 4, WIDTH, HEADS);
     gr_tensor *x = gr_uniform(context, GR_F32, GR_SHAPE(BATCH, 4, WIDTH), -1, 1);
-    gr_tensor *full = gr_attention_forward(attention, x, 0, NULL), *spoiled = gr_scale(x, NAN);
+    gr_tensor *full = gr_attention_forward(attention, x, 0, NULL);
+    gr_tensor *spoiled = gr_full(context, GR_F32, GR_SHAPE(BATCH, HEADS, 2, WIDTH / HEADS), NAN);
 
     gr_attention_forward(attention, span(x, 0, 2), 0, cache);
-    assert_refused(gr_attention_forward(attention, span(spoiled, 0, 2), 2, cache), "the rate");
+    gr_cache_begin(cache, 1, BATCH, 2, NULL);
+    gr_dropout(gr_cache_attend(cache, spoiled, spoiled, spoiled, 0, 0), 2);
+    assert_refused(gr_cache_end(cache), "the rate");
     assert_same(gr_attention_forward(attention, span(x, 2, 4), 0, cache), span(full, 2, 4), 1e-5);
 
     assert_refused((gr_attention_forward(attention, x, 0, cache), gr_cache_reset(cache)), "full");
