@@ -13,7 +13,7 @@ function(fuzz_format format)
         SEEDS ${ARGN})
 endfunction()
 fuzz_format(npy version1.npy version2.npy version3.npy)
-fuzz_format(gguf sample.gguf big-endian.gguf)
+fuzz_format(gguf sample.gguf big-endian.gguf weights-big-endian.gguf)
 fuzz_format(safetensors sample.safetensors)
 gradus_fuzz_test(checkpoint SOURCES tests/fuzz_checkpoint.c
     SEEDS tests/samples/checkpoint-v1.safetensors)

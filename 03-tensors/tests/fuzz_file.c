@@ -1,9 +1,13 @@
 // A file of tensors in the format GR_FUZZED_FORMAT. One that opens has no surprise left: what it
-// calls loadable loads, in the listed shape.
+// calls loadable loads, in the listed shape, and if it is real it maps to the same values.
+#include "base/alloc.h"
 #include "fuzz/fuzz.h"
 #include "io/directory.h"
 #include "tensor/core.h"
 
+#include <gradus/ops.h>
+
+#include <math.h>
 #include <string.h>
 
 static void read_items(const gr_metadata *value) {
@@ -17,6 +21,16 @@ static void read_items(const gr_metadata *value) {
     }
 }
 
+static void map(gr_file *file, const char *name, gr_tensor *loaded) {
+    size_t count = (size_t)gr_count(loaded), bytes = count * sizeof(float);
+    float *values = gr_alloc(2, bytes);
+    GR_HOLDS(gr_read(gr_cast(loaded, GR_F32), values, bytes) == GR_OK);
+    GR_HOLDS(gr_read(gr_file_map(file, name), values + count, bytes) == GR_OK);
+    for (size_t i = 0; values && i < count; i++)
+        GR_HOLDS(isnan(values[i]) ? isnan(values[count + i]) : values[i] == values[count + i]);
+    gr_free(values);
+}
+
 static void load(gr_context *context, gr_file *file, int64_t index) {
     gr_scope scope = gr_scope_begin(context);
     gr_tensor *tensor = gr_file_load(file, gr_file_name(file, index));
@@ -25,6 +39,8 @@ static void load(gr_context *context, gr_file *file, int64_t index) {
         GR_HOLDS(tensor && gr_same_shape(&listed, &loaded));
     else
         gr_fuzz_refused(&context->error, "is not supported");
+    if (tensor && gr_is_real(gr_dtype_of(tensor)))
+        map(file, gr_file_name(file, index), tensor);
     gr_scope_end(scope);
 }
 

@@ -1,7 +1,7 @@
 // Reading GGUF. common/peers/make_samples.py says what the samples hold.
 #include "file_support.h"
 
-enum { TYPE_F32 = 0, TYPE_Q8_0 = 8 };
+enum { TYPE_F32 = 0, TYPE_Q4_0 = 2, TYPE_Q8_0 = 8, TYPE_Q2_K = 10 };
 enum { VALUE_U32 = 4, VALUE_STRING = 8, VALUE_ARRAY = 9 };
 
 TEST_WITH_FILE(tensors_load_and_expand) {
@@ -26,28 +26,46 @@ TEST_WITH_FILE(tensors_load_and_expand) {
     gr_tensor *half = gr_zeros(context, GR_F16, GR_SHAPE(2, 32));
     gr_file_load_into(file, "q4_0", half);
     assert_array(half, four, 64, 0);
+    assert_values(gr_slice(gr_file_load(file, "last"), 0, 14, 16, 1), 0, 14, 15);
 }
 
 TEST_WITH_FILE(an_unsupported_tensor_spoils_only_itself) {
-    gr_file *file = gr_file_open(context, SAMPLE("sample.gguf"));
-    gr_dtype dtype = GR_U8;
-    int64_t index = gr_file_find(file, "q4_k");
-    assert_string_equal(gr_file_stored_type(file, index), "q4_k");
-    assert_int_equal(gr_file_shape(file, index).sizes[1], 256);
-    assert_false(gr_file_dtype(file, index, &dtype));
-    assert_true(gr_file_dtype(file, gr_file_find(file, "q8_0"), &dtype) && dtype == GR_F32);
-    assert_refused(gr_file_load(file, "q4_k"),
-                   "sample.gguf: tensor 'q4_k': its type, q4_k, is not");
-    assert_values(gr_slice(gr_file_load(file, "last"), 0, 14, 16, 1), 0, 14, 15);
-
-    draft future = gguf_draft(2, 0);
+    draft future = gguf_draft(3, 0);
     future.bytes[4] = 2; // version 2 is laid out like 3
-    put_gguf_matrix(&future, "new", 1, 1, 999, 0);
-    put_gguf_matrix(&future, "old", 1, 1, TYPE_F32, 32);
+    put_gguf_matrix(&future, "rare", 1, 256, TYPE_Q2_K, 0);
+    put_gguf_matrix(&future, "new", 1, 1, 999, 96);
+    put_gguf_matrix(&future, "old", 1, 32, TYPE_Q8_0, 256);
     pad_gguf(&future);
-    file = open_draft(&future, 36);
-    assert_refused(gr_file_load(file, "new"), "type 999");
-    assert_values(gr_file_load(file, "old"), 0, 0);
+    gr_file *file = open_draft(&future, 256 + 34);
+    assert_string_equal(gr_file_stored_type(file, 0), "q2_k");
+    assert_int_equal(gr_file_shape(file, 0).sizes[1], 256);
+    gr_dtype dtype = GR_U8;
+    assert_false(gr_file_dtype(file, 0, &dtype));
+    assert_true(gr_file_dtype(file, 2, &dtype) && dtype == GR_F32);
+    assert_refused(gr_file_load(file, "rare"), "tensor 'rare': its type, q2_k, is not");
+    assert_refused(gr_file_map(file, "new"), "type 999");
+    assert_values(gr_sum(gr_file_load(file, "old"), GR_ALL_AXES), 0, 0);
+}
+
+// Each tensor has the 272 bytes of q8_0, and is padded to 288.
+TEST_WITH_FILE(a_mislabelled_tensor_is_refused) {
+    const struct {
+        uint32_t first, second;
+        uint64_t bytes;
+        const char *cause;
+    } cases[] = {
+        {TYPE_Q4_0, TYPE_Q8_0, 576, "144 bytes before it belong to no tensor; is 'a' really q4_0?"},
+        {TYPE_Q8_0, TYPE_Q4_0, 576, "last 144 bytes belong to no tensor; is 'b' really q4_0?"},
+        {TYPE_F32, TYPE_Q8_0, 576, "'a': the file is cut short"},
+        {TYPE_Q8_0, TYPE_Q8_0, 592, "last 32 bytes belong to no tensor"},
+    };
+    for (size_t i = 0; i < GR_COUNT(cases); i++) {
+        draft file = gguf_draft(2, 0);
+        put_gguf_matrix(&file, "a", 8, 32, cases[i].first, 0);
+        put_gguf_matrix(&file, "b", 8, 32, cases[i].second, 288);
+        pad_gguf(&file);
+        check_bad_draft(&file, cases[i].bytes, cases[i].cause);
+    }
 }
 
 static void check_numbers(const gr_file *file) {

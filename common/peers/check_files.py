@@ -18,6 +18,7 @@ from gguf import GGMLQuantizationType as Stored
 
 from gradus import DTYPES, Array, CType, Gradus, GradusError, Shape
 from make_samples import METADATA, Tensors, write_gguf
+from make_weight_samples import ENCODED, FORMATS, hard_inputs, random_blocks
 
 # The last three are moved in several pieces, cut along different axes.
 SHAPES = [(), (0, 3), (5,), (2, 3, 4), (2, 1, 2, 1, 2, 1, 2, 3), (301, 257), (2, 70001), (70001, 2)]
@@ -53,6 +54,10 @@ class File:
     def load(self, name: str) -> Array:
         load = self.gradus.function("gr_file_load", c_void_p, c_void_p, c_char_p)
         return self.gradus.array(load(self.handle, name.encode()))
+
+    def map(self, name: str) -> Array:
+        weights = self.gradus.function("gr_file_map", c_void_p, c_void_p, c_char_p)
+        return self.gradus.array(weights(self.handle, name.encode()))
 
     def listing(self) -> dict[str, tuple[str, tuple[int, ...]]]:
         name = self.gradus.function("gr_file_name", c_char_p, c_void_p, c_int64)
@@ -142,11 +147,12 @@ def from_safetensors(gradus: Gradus, path: Path) -> Verdicts:
 
 
 def from_gguf(gradus: Gradus, path: Path) -> Verdicts:
-    loadable = [Stored.F32, Stored.F16, Stored.BF16, Stored.Q8_0, Stored.Q4_0]
+    loadable = [Stored.F32, *FORMATS]
     integers = {"I8": "int8", "I16": "int16", "I32": "int32", "I64": "int64", "F64": "float64"}
     tensors: Tensors = {}
     wanted: dict[str, Array] = {}
-    for stored, shape in itertools.product(loadable, [(32,), (3, 2, 64), (777, 96), (2, 65600)]):
+    shapes = [(32,), (3, 2, 64), (777, 96), (2, 65600)]
+    for stored, shape in itertools.product([Stored.F32, *ENCODED], shapes):
         name = f"{stored.name} {shape}"
         tensors[name] = gguf.quantize(random.standard_normal(shape, np.float32), stored), stored
         expanded = gguf.dequantize(*tensors[name])
@@ -177,6 +183,25 @@ def from_gguf(gradus: Gradus, path: Path) -> Verdicts:
                 except GradusError as error:
                     message = str(error)
                 yield f"refusing {stored.name}", f"{stored.name.lower()}, is not supp" in message
+
+
+def decoded_weights(gradus: Gradus, path: Path) -> Verdicts:
+    tensors = {stored.name: (random_blocks(random, stored, 301, 768), stored) for stored in FORMATS}
+    write_gguf(path, tensors)
+    with File(gradus, path) as file:
+        for name, (blocks, stored) in tensors.items():
+            bits = gguf.dequantize(blocks, stored).tobytes()
+            yield f"{name}, mapped", file.map(name).tobytes() == bits
+            yield f"{name}, loaded", file.load(name).astype(np.float32).tobytes() == bits
+
+
+def encoded_weights(gradus: Gradus, _: Path) -> Verdicts:
+    inputs = hard_inputs(random, 10_000)
+    quantize = gradus.function("gr_quantize", c_void_p, c_void_p, c_char_p)
+    for stored in ENCODED:
+        ours = gradus.array(quantize(gradus.tensor(inputs), stored.name.lower().encode()))
+        theirs = gguf.dequantize(gguf.quantize(inputs, stored), stored)
+        yield stored.name, ours.tobytes() == theirs.tobytes()
 
 
 def our_tensors(gradus: Gradus) -> Iterator[tuple[str, int, Array]]:
@@ -222,7 +247,8 @@ def main() -> None:
     gradus = Gradus(sys.argv[1])
     faults = []
     with tempfile.TemporaryDirectory() as folder:
-        for check in (from_numpy, from_safetensors, from_gguf, to_numpy, to_safetensors):
+        reading = (from_numpy, from_safetensors, from_gguf, decoded_weights)
+        for check in (*reading, encoded_weights, to_numpy, to_safetensors):
             verdicts = list(check(gradus, Path(folder, check.__name__)))
             wrong = [f"{check.__name__}: {what} differs" for what, equal in verdicts if not equal]
             print(f"{check.__name__}: {len(verdicts) - len(wrong)} of {len(verdicts)} agree")

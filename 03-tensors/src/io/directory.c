@@ -193,6 +193,7 @@ bool gr_blame_tensor(gr_error *error, const char *name) {
 typedef struct extent {
     uint64_t offset, bytes;
     const char *name;
+    const char *type; // NULL if its size is unknown
 } extent;
 
 // An empty tensor goes before one that starts at the same byte.
@@ -203,37 +204,52 @@ static int compare_extents(const void *left, const void *right) {
     return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
-// `end` is where the tensor before this one ended.
-static bool check_extent(gr_file *file, const extent *next, uint64_t end, uint64_t data_bytes) {
+static uint64_t end_of(const extent *tensor) {
+    return tensor ? tensor->offset + tensor->bytes : 0;
+}
+
+// GGUF does not state a size. So a tensor that is labelled with a smaller type than it was written
+// in shows only by the bytes that it leaves over.
+static bool check_gap(gr_file *file, const extent *last, uint64_t bytes, const char *before,
+                      const char *after) {
+    if (bytes <= file->most_padding || (last && !last->type))
+        return true;
+    if (!last || file->most_padding == 0)
+        return gr_fail(file->error, GR_FORMAT, "the %s%" PRIu64 " bytes%s belong to no tensor",
+                       before, bytes, after);
+    return gr_fail(file->error, GR_FORMAT,
+                   "the %s%" PRIu64 " bytes%s belong to no tensor; is '%s' really %s?", before,
+                   bytes, after, gr_printable_name(last->name).text, last->type);
+}
+
+// `last` is the tensor before this one, or NULL.
+static bool check_extent(gr_file *file, const extent *last, const extent *next,
+                         uint64_t data_bytes) {
     if (next->offset > data_bytes || next->bytes > data_bytes - next->offset)
         return gr_fail(file->error, GR_FORMAT,
                        "the file is cut short: it needs %" PRIu64 " bytes from byte %" PRIu64
                        " of the data, which has %" PRIu64,
                        next->bytes, next->offset, data_bytes);
-    if (next->offset < end)
+    if (last && next->offset < end_of(last))
         return gr_fail(file->error, GR_FORMAT, "it overlaps tensor '%s'",
-                       gr_printable_name(next[-1].name).text);
-    return next->offset == end || file->format->padded ||
-           gr_fail(file->error, GR_FORMAT, "the %" PRIu64 " bytes before it belong to no tensor",
-                   next->offset - end);
+                       gr_printable_name(last->name).text);
+    return check_gap(file, last, next->offset - end_of(last), "", " before it");
 }
 
 static bool check_extents(gr_file *file, extent *extents) {
     for (size_t i = 0; i < file->entry_count; i++) {
         const gr_entry *entry = &file->entries[i];
-        extents[i] = (extent){entry->offset, entry->bytes, entry->name};
+        extents[i] = (extent){entry->offset, entry->bytes, entry->name,
+                              entry->encoding ? entry->type : NULL};
     }
     qsort(extents, file->entry_count, sizeof *extents, compare_extents);
 
-    uint64_t end = 0, data_bytes = bytes_between(file->data_start, file->size);
-    for (size_t i = 0; i < file->entry_count; i++) {
-        if (!check_extent(file, &extents[i], end, data_bytes))
+    uint64_t data_bytes = bytes_between(file->data_start, file->size);
+    const extent *last = NULL;
+    for (size_t i = 0; i < file->entry_count; last = &extents[i++])
+        if (!check_extent(file, last, &extents[i], data_bytes))
             return gr_blame_tensor(file->error, extents[i].name);
-        end = extents[i].offset + extents[i].bytes;
-    }
-    return end == data_bytes || file->format->padded ||
-           gr_fail(file->error, GR_FORMAT, "the last %" PRIu64 " bytes belong to no tensor",
-                   data_bytes - end);
+    return check_gap(file, last, data_bytes - end_of(last), "last ", "");
 }
 
 bool gr_file_check_directory(gr_file *file) {

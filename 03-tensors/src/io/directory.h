@@ -46,7 +46,6 @@ typedef struct gr_format {
     const char *name;
     bool (*recognizes)(const uint8_t *start); // given the first 16 bytes, padded with zeros
     bool (*read_header)(gr_file *file);       // from the first byte; sets `data_start`
-    bool padded;                              // there may be bytes that belong to no tensor
 } gr_format;
 
 extern const gr_format gr_safetensors_format, gr_npy_format, gr_gguf_format;
@@ -60,6 +59,7 @@ struct gr_file {
 
     FILE *stream;
     uint64_t size, position, data_start;
+    uint64_t most_padding; // bytes after a tensor that belong to none
     bool big_endian;
     gr_external_storage *mapping; // of all the file, once a tensor lies in it
     const uint8_t *mapped_bytes;
@@ -97,7 +97,7 @@ bool gr_entry_measure(gr_file *file, gr_entry *entry);
 
 // ---- For the rest of the folder
 
-// Indexes the names, and checks that the tensors lie in the file without overlapping.
+// Indexes the names, and checks that the tensors fill the file without overlapping.
 bool gr_file_check_directory(gr_file *file);
 void gr_file_free_directory(gr_file *file);
 

@@ -212,7 +212,8 @@ static bool read_header(gr_file *file) {
     for (uint64_t i = 0; sound && i < tensors; i++)
         sound = read_tensor(file, alignment);
     file->data_start = (file->position + alignment - 1) / alignment * alignment;
+    file->most_padding = alignment - 1;
     return sound;
 }
 
-const gr_format gr_gguf_format = {"gguf", recognizes, read_header, .padded = true};
+const gr_format gr_gguf_format = {"gguf", recognizes, read_header};

@@ -177,7 +177,7 @@ static bool read_header(gr_file *file) {
            gr_blame_tensor(file->error, entry->name);
 }
 
-const gr_format gr_npy_format = {"npy", recognizes, read_header, .padded = false};
+const gr_format gr_npy_format = {"npy", recognizes, read_header};
 
 // ---- Writing
 

@@ -38,7 +38,7 @@ static bool read_header(gr_file *file) {
     return parsed;
 }
 
-const gr_format gr_safetensors_format = {"safetensors", recognizes, read_header, .padded = false};
+const gr_format gr_safetensors_format = {"safetensors", recognizes, read_header};
 
 // ---- Writing. The header is padded to a multiple of 8 bytes, and the widest elements go first,
 // so every tensor is aligned for a reader that maps the file.

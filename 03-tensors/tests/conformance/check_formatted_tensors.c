@@ -230,6 +230,35 @@ TEST_ON_DEVICE(formatted_tensors_cannot_be_changed) {
     assert_alike(weights, plain_weights(reference, GR_WEIGHTS_Q4_0, GR_SHAPE(2, 32), SEED), 0);
 }
 
+static gr_optimizer *optimizer_of_layer(uint64_t seed, gr_tensor **bias) {
+    gr_module *module = gr_module_create(context, GR_F32);
+    *bias = gr_module_add(module, "bias", gr_full(context, GR_F32, GR_SHAPE(2), (double)seed));
+    gr_module_register(module, "weight", random_weights(context, GR_WEIGHTS_Q6_K, MATRIX, seed));
+    return gr_sgd(module, 0.1, 0);
+}
+
+TEST_ON_DEVICE(formatted_tensors_are_saved_as_their_values) {
+    char path[] = "formatted-XXXXXX";
+    assert_int_equal(close(mkstemp(path)), 0);
+    gr_tensor *bias, *other_bias;
+    gr_optimizer *optimizer = optimizer_of_layer(SEED, &bias);
+    gr_checkpoint_save(optimizer, path, 1);
+    gr_file *file = gr_file_open(context, path);
+    gr_tensor *mapped = gr_file_map(file, "weight");
+    gr_file_close(file);
+    assert_alike(mapped, plain_weights(reference, GR_WEIGHTS_Q6_K, MATRIX, SEED), 0);
+
+    // Weights that cannot be written must be the file's already. If not, nothing is loaded.
+    int64_t place;
+    gr_assign(gr_detach(bias), gr_zeros(context, GR_F32, GR_SCALAR));
+    gr_checkpoint_load(optimizer, path, &place);
+    assert_values(bias, 0, SEED, SEED);
+    assert_refused(gr_checkpoint_load(optimizer_of_layer(1, &other_bias), path, &place),
+                   "\"weight\" differs from the model's, which is read-only");
+    assert_values(other_bias, 0, 1, 1);
+    assert_int_equal(unlink(path), 0);
+}
+
 int check_formatted_tensors(void) {
     return RUN_TESTS();
 }

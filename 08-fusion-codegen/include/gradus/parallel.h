@@ -39,7 +39,8 @@ GR_API gr_status gr_group_broadcast(gr_group *group, gr_tensor *tensor);
 // An all-reduce: overwrites an f32 or f64 tensor with the sum of everyone's. All get the same bits.
 GR_API gr_status gr_group_sum(gr_group *group, gr_tensor *tensor);
 
-// Gives the optimizer rank 0's weights, state and settings. The modules must be built alike.
+// Gives the optimizer rank 0's weights, state and settings. The modules must be built alike, and
+// weights that are read-only must be equal already.
 GR_API gr_status gr_group_replicate(gr_group *group, gr_optimizer *optimizer);
 
 // One step of data-parallel training: zeroes the gradients, runs backward, all-reduces the

@@ -1,7 +1,9 @@
 // Data-parallel training. Replicas start equal and apply the same summed gradient, so they stay
 // equal with no weight ever being sent again.
 #include "autograd/tape.h"
+#include "base/hash.h"
 #include "distributed/group.h"
+#include "io/stream.h"
 #include "optim/optimizer.h"
 
 #include <gradus/autograd.h>
@@ -38,6 +40,21 @@ static void replicate_optional(gr_group *self, gr_tensor **state, const gr_tenso
     }
 }
 
+static bool add_to_hash(void *hash, const void *bytes, size_t count) {
+    *(uint64_t *)hash = gr_hash(*(uint64_t *)hash, bytes, count);
+    return true;
+}
+
+// Weights that cannot be written, such as those mapped from a file, have to be equal already.
+static bool check_equal(gr_group *self, const gr_parameter *parameter) {
+    uint64_t own = 0;
+    gr_stream_weights(parameter->tensor, GR_WEIGHTS_PLAIN, add_to_hash, &own);
+    uint64_t first = own;
+    if (gr_broadcast_bytes(self, &first, sizeof first) && first != own)
+        gr_refuse(self->context, "\"%s\" differs from rank 0's, and is read-only", parameter->name);
+    return gr_barrier(self);
+}
+
 static void replicate(gr_group *self, gr_optimizer *optimizer) {
     const gr_module *module = optimizer->module;
     gr_extend_state(optimizer);
@@ -49,7 +66,8 @@ static void replicate(gr_group *self, gr_optimizer *optimizer) {
     replicate_optional(self, &optimizer->good_steps, optimizer->skipped_steps);
     for (size_t i = 0; ok && i < module->count; i++) {
         gr_tensor *weights = module->parameters[i].tensor;
-        ok = gr_broadcast_in(self, weights);
+        ok = weights->storage->read_only ? check_equal(self, &module->parameters[i])
+                                         : gr_broadcast_in(self, weights);
         for (int moment = 0; moment < GR_MAX_MOMENTS; moment++)
             replicate_optional(self, &optimizer->moments[i].of[moment], weights);
     }

@@ -4,6 +4,8 @@
 #include "base/alloc.h"
 #include "threads.h"
 
+#include <gradus/quantize.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -186,5 +188,34 @@ TEST_ON_ALL(one_infinite_gradient_holds_back_every_replica) {
     for (int rank = 0; rank < device_count; rank++) {
         assert_int_equal(notes[rank][0], GR_NOT_FINITE);
         assert_close(notes[rank][1], 2, 0);
+    }
+}
+
+typedef struct shared_base {
+    double last_value; // of the last rank's quantized weights; the others have 1
+    gr_status status[GR_MOST_RANKS];
+} shared_base;
+
+static void replicate_beside_quantized_weights(gr_group *group, void *data) {
+    shared_base *base = data;
+    gr_context *own = gr_group_context(group);
+    int rank = gr_group_rank(group);
+    double value = rank == gr_group_size(group) - 1 ? base->last_value : 1;
+    gr_module *module = gr_module_create(own, GR_F32);
+    gr_module_register(module, "base",
+                       gr_quantize(gr_full(own, GR_F32, GR_SHAPE(2, 32), value), "q4_0"));
+    gr_module_add(module, "adapter", gr_zeros(own, GR_F32, GR_SCALAR));
+    base->status[rank] = gr_group_replicate(group, gr_sgd(module, 1, 0));
+    gr_module_destroy(module);
+}
+
+TEST_ON_ALL(weights_that_cannot_be_sent_must_be_equal) {
+    run_group(replicate_beside_quantized_weights, &(shared_base){.last_value = 1});
+    shared_base base = {.last_value = 2};
+    gr_group_run(devices, device_count, replicate_beside_quantized_weights, &base);
+    assert_contains(gr_error_message(devices[device_count - 1]), "\"base\" differs from rank 0's");
+    for (int rank = 0; rank < device_count; rank++) {
+        assert_int_not_equal(base.status[rank], GR_OK);
+        gr_clear_error(devices[rank]);
     }
 }
