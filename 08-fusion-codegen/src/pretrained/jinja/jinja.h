@@ -1,5 +1,8 @@
 // An interpreter for the part of Jinja that chat templates use. It renders as transformers'
 // sandboxed environment does, and refuses by name whatever it does not implement.
+//
+// In reading order: budget.h and value.h; the phases lex.c, parse_*.c, scopes.c, execute.c and
+// evaluate.c; and then what a template can call, which builtins.h lists.
 #pragma once
 
 #include "base/error.h"
@@ -22,3 +25,7 @@ enum {
 // is to blame. A template's own raise_exception("why") gives "line N: the template says: why".
 bool gr_jinja_render(const char *source, const json_t *variables, gr_string_buffer *out,
                      gr_error *error);
+
+// The same, with another limit in place of GR_JINJA_MOST_STEPS.
+bool gr_jinja_render_within(size_t steps, const char *source, const json_t *variables,
+                            gr_string_buffer *out, gr_error *error);
