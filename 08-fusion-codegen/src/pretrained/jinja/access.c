@@ -35,7 +35,7 @@ static void check_reachable(interpreter *j, value v) {
 static value or_undefined(value found, value key) {
     if (found.kind != ABSENT)
         return found;
-    return is_text(key) ? as_kind(UNDEFINED, key) : empty(UNDEFINED);
+    return is_text(key) ? undefined(key) : empty(UNDEFINED);
 }
 
 value gr_jinja_attribute(interpreter *j, value v, value name) {

@@ -43,6 +43,9 @@ static value evaluate_call(interpreter *j, scope *s, const node *n, value subjec
         return gr_jinja_call(j, gr_jinja_test_named(j, n->name), subject, given);
     if (subject.kind == MACRO)
         return gr_jinja_call_macro(j, subject, given);
+    if (subject.kind == UNDEFINED && subject.self)
+        gr_jinja_fail(j, "cannot change %s with `%.*s`", gr_jinja_kind_name(*subject.self),
+                      QUOTED(subject));
     if (subject.kind != FUNCTION)
         gr_jinja_cannot(j, "call", subject);
     if (subject.self)

@@ -93,7 +93,7 @@ static void bind_parameters(interpreter *j, scope *s, const node *macro, argumen
     for (const node *p = macro->items; p; p = p->next) {
         value v = gr_jinja_argument_for(j, given, position++, p->value);
         used += v.kind != ABSENT;
-        gr_jinja_bind(j, s, p->value, v.kind != ABSENT ? v : as_kind(UNDEFINED, p->value));
+        gr_jinja_bind(j, s, p->value, v.kind != ABSENT ? v : undefined(p->value));
     }
     if (used != given.positional + given.keywords.size)
         gr_jinja_fail(j, "the macro `%.*s` is given an argument that it does not take",

@@ -31,7 +31,7 @@ value gr_jinja_format_percent(interpreter *j, value format, value values) {
         at += 2;
     }
     if (used < count)
-        gr_jinja_fail(j, "the format has too many values");
+        gr_jinja_refuse(j, "a format with values left over");
     return out;
 }
 

@@ -199,13 +199,13 @@ value gr_jinja_method_of(interpreter *j, value self, value name) {
     value_kind kind = is_whole(self) ? INTEGER : self.kind;
     if (is_among(name, attributes[kind].fields))
         gr_jinja_refuse(j, "the attribute `%.*s` of %s", QUOTED(name), gr_jinja_kind_name(self));
-    if (is_among(name, attributes[kind].changing))
-        return as_kind(UNDEFINED, name);
-    if (!find_method(j, self, name) && !is_among(name, attributes[kind].others))
+    bool hidden = is_among(name, attributes[kind].changing);
+    if (!hidden && !find_method(j, self, name) && !is_among(name, attributes[kind].others))
         return empty(ABSENT);
     value *kept = gr_jinja_allocate(j, 1, sizeof *kept);
     *kept = self;
-    return (value){.kind = FUNCTION, .size = name.size, .text = name.text, .self = kept};
+    return (value){
+        .kind = hidden ? UNDEFINED : FUNCTION, .size = name.size, .text = name.text, .self = kept};
 }
 
 const builtin *gr_jinja_method_named(interpreter *j, value self, value name) {

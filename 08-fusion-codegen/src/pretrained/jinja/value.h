@@ -44,7 +44,7 @@ typedef struct value {
         int64_t step;      // of a RANGE
         bool *used;        // whether a GENERATOR has been gone through
         const struct node *macro;
-        const struct value *self;
+        const struct value *self; // of a method, which is UNDEFINED if the sandbox hides it
     };
 } value;
 
@@ -79,6 +79,10 @@ static inline value empty(value_kind kind) {
 static inline value as_kind(value_kind kind, value v) {
     v.kind = kind;
     return v;
+}
+
+static inline value undefined(value name) {
+    return (value){.kind = UNDEFINED, .size = name.size, .text = name.text};
 }
 
 static inline bool is_whole(value v) {

@@ -37,7 +37,7 @@ value gr_jinja_look_up(interpreter *j, const scope *s, value name) {
         if (b && b->value.kind != ABSENT)
             return b->value;
     }
-    return as_kind(UNDEFINED, name);
+    return undefined(name);
 }
 
 // The bindings stay, so that the next turn of a loop needs no memory for them.
@@ -47,7 +47,7 @@ void gr_jinja_start_scope(interpreter *j, scope *s, const node *body) {
         b->value.kind = ABSENT;
     }
     for (size_t i = 0; i < body->value.size; i++)
-        gr_jinja_bind(j, s, body->value.items[i], as_kind(UNDEFINED, body->value.items[i]));
+        gr_jinja_bind(j, s, body->value.items[i], undefined(body->value.items[i]));
 }
 
 void gr_jinja_set_attribute(interpreter *j, value namespace, value name, value v) {
