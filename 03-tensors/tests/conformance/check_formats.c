@@ -103,7 +103,7 @@ TEST_ON_DEVICE(formatted_products_of_many_rows) {
 TEST_ON_DEVICE(formatted_products_over_layouts) {
     static const gr_dtype types[] = {GR_F32, GR_F16, GR_F32, GR_BF16};
     EACH_FORMAT (format) {
-        // An emulated device meets each layout with two of the formats.
+        // An emulated device meets only two of these with each format.
         for (int i = (int)scaled(0, format % 4); i < 2 * SAME_COLUMNS; i += (int)scaled(1, 7)) {
             run_product(format, (product){.m = i < SAME_COLUMNS ? 2 : 19,
                                           .n = 5,

@@ -14,6 +14,11 @@
 
 enum { OUTPUTS = 9, INPUTS = 256, RUN = 32, SEED = 5 };
 
+// An emulated device has met them all in check_formats.c. Here it gets f16, q4_0 and q5_k.
+#define SOME_FORMATS(format) \
+    EACH_FORMAT (format)     \
+        if (((format)-GR_WEIGHTS_F16) % scaled(1, 3) == 0)
+
 typedef gr_tensor *use_of_weights(gr_context *owner, gr_tensor *weights);
 
 static void assert_alike(gr_tensor *got, gr_tensor *expected, double tolerance) {
@@ -44,7 +49,7 @@ static gr_tensor *affine_of_some_rows(gr_context *owner, gr_tensor *weights) {
 }
 
 TEST_ON_DEVICE(formatted_affine) {
-    EACH_FORMAT (format) {
+    SOME_FORMATS (format) {
         check_use(format, MATRIX, affine_with_bias, 5e-5);
         check_use(format, MATRIX, affine_of_some_rows, 5e-5);
     }
@@ -70,7 +75,7 @@ TEST_ON_DEVICE(formatted_products_round_no_more_than_they_may) {
     gr_tensor *x = gr_mul(gr_normal(context, GR_F32, GR_SHAPE(4, INPUTS), 0, 1),
                           F32(GR_SHAPE(4, 1), 0, 1e-9, 1, 1e9));
     double *inputs = values_of(x);
-    EACH_FORMAT (format) {
+    SOME_FORMATS (format) {
         double *weights = values_of(plain_weights(reference, format, MATRIX, SEED));
         double *got = values_of(gr_affine(x, random_weights(context, format, MATRIX, SEED), NULL));
         for (int64_t i = 0; i < 4 * (int64_t)OUTPUTS; i++) {
@@ -96,7 +101,7 @@ TEST_ON_DEVICE(formatted_products_do_not_hide_a_nan) {
     values[2 * INPUTS + 77] = INFINITY;
     gr_tensor *x = tensor_of(context, GR_F32, GR_SHAPE(3, INPUTS), values);
     gr_free(values);
-    EACH_FORMAT (format) {
+    SOME_FORMATS (format) {
         double *got = values_of(gr_affine(x, random_weights(context, format, MATRIX, SEED), NULL));
         for (int i = 0; i < 3 * OUTPUTS; i++)
             if (!isfinite(got[i]) != (i >= OUTPUTS))
@@ -115,7 +120,7 @@ static gr_tensor *gradient_of_inputs(gr_context *owner, gr_tensor *weights) {
 }
 
 TEST_ON_DEVICE(formatted_weights_pass_gradients_on) {
-    EACH_FORMAT (format)
+    SOME_FORMATS (format)
         check_use(format, MATRIX, gradient_of_inputs, 1e-5);
 }
 
@@ -125,7 +130,7 @@ TEST_ON_DEVICE(formatted_weights_at_each_precision) {
                                               GR_PRECISION_BF16};
     for (size_t i = 0; i < GR_COUNT(precisions); i++) {
         double epsilon = epsilon_of(precisions[i] == GR_PRECISION_BF16 ? GR_BF16 : GR_F16);
-        gr_weight_format format = (gr_weight_format)(GR_WEIGHTS_BF16 + 2 * i);
+        gr_weight_format format = (gr_weight_format)(GR_WEIGHTS_Q5_K - 3 * i);
         gr_set_precision(context, precisions[i]);
         check_use(format, MATRIX, affine_with_bias, epsilon);
         check_use(format, MATRIX, affine_of_some_rows, epsilon);
@@ -142,7 +147,7 @@ static gr_tensor *some_rows(gr_context *owner, gr_tensor *weights) {
 }
 
 TEST_ON_DEVICE(formatted_rows_are_gathered_to_the_bit) {
-    EACH_FORMAT (format)
+    SOME_FORMATS (format)
         check_use(format, MATRIX, some_rows, 0);
     gr_tensor *table = random_weights(context, GR_WEIGHTS_Q4_0, MATRIX, SEED);
     gr_gather_rows(table, gr_full(context, GR_I64, GR_SHAPE(1), OUTPUTS));
@@ -168,10 +173,10 @@ static gr_tensor *view_of(gr_tensor *x, int which) {
 
 TEST_ON_DEVICE(formatted_views_read_as_their_values) {
     gr_shape shape = GR_SHAPE(2, 3, 512);
-    EACH_FORMAT (format) {
+    SOME_FORMATS (format) {
         gr_tensor *weights = random_weights(context, format, shape, SEED);
         gr_tensor *plain = plain_weights(reference, format, shape, SEED);
-        for (int i = (int)scaled(0, format % 4); i < VIEWS; i += (int)scaled(1, 4)) {
+        for (int i = (int)scaled(0, format / 3); i < VIEWS; i += (int)scaled(1, 3)) {
             describe_case("%s, view %d", gr_weight_format_of(weights), i);
             assert_alike(view_of(weights, i), view_of(plain, i), 0);
         }

@@ -35,10 +35,10 @@ int64_t scaled(int64_t size, int64_t emulated_size) {
 }
 
 int run_conformance(gr_backend *backend, const char *filter) {
-    static int (*const parts[])(void) = {check_memory,       check_maps,      check_reduces,
-                                         check_matmuls,      check_indexing,  check_ops,
-                                         check_known_values, check_training,  check_precision,
-                                         check_storage,      check_gradients, check_attention};
+    static int (*const parts[])(void) = {
+        check_memory,    check_maps,         check_reduces,  check_matmuls,          check_indexing,
+        check_ops,       check_known_values, check_training, check_precision,        check_storage,
+        check_gradients, check_attention,    check_formats,  check_formatted_tensors};
     printf("Conformance of %s (%s)\n", backend->name, backend->description);
     if (backend->emulated)
         printf("The device is emulated, so the largest cases are scaled down.\n");
@@ -50,8 +50,6 @@ int run_conformance(gr_backend *backend, const char *filter) {
     if (gr_ok(context) && gr_ok(reference)) {
         for (size_t i = 0; i < GR_COUNT(parts); i++)
             failed += parts[i]();
-        if (filter) // until every back end has its kernels
-            failed += check_formats() + check_formatted_tensors();
     } else {
         print_error("%s\n", gr_error_message(gr_ok(context) ? reference : context));
         failed = 1;
