@@ -190,11 +190,10 @@ TEST(survives_every_failed_allocation) {
     for (bool rendered = false; !rendered; request++) {
         gr_string_buffer out = {0};
         gr_error error = {0};
-        int64_t refusals = ledger.refusals;
         ledger_refuse(request, false);
         rendered = gr_jinja_render(field(chat, "template"), variables, &out, &error);
         ledger_relent();
-        assert_int_equal(error.status, ledger.refusals > refusals ? GR_NO_MEMORY : GR_OK);
+        assert_int_equal(error.status, ledger.refusals ? GR_NO_MEMORY : GR_OK);
         if (rendered)
             assert_string_equal(out.text, field(chat, "text"));
         gr_string_free(&out);

@@ -73,8 +73,7 @@ TIME = says("tool", "12:00", name="clock", tool_call_id="f5g6h7i8j")
 
 SYSTEM, QUESTION = says("system", "You are brief."), says("user", "What is the weather?")
 TURNS = [says(role, f" Turn {i}.\n") for i in range(20) for role in ("user", "assistant")]
-UNILANGUAGES = {"source_lang_code": "no", "target_lang_code": "en"}
-CODE = "\u3000Größe İstanbul ΟΔΟΣ 灯台 👩\u200d👧 e\u0301 \"a\" 'b' \\ <c> &\r\n\t\xa0"
+UNICODE = "\u3000Größe İstanbul ΟΔΟΣ 灯台 👩\u200d👧 e\u0301 \"a\" 'b' \\ <c> &\r\n\t\xa0"
 LANGUAGES = {"source_lang_code": "no", "target_lang_code": "en"}
 CODE = "{{ 7 * 7 }} {% endfor %} {# %s {0} {{ raise_exception('no') }}"
 

@@ -13,7 +13,7 @@ static value own_attribute(interpreter *j, value v, value name) {
 
 static value own_item(interpreter *j, value v, value key) {
     if (v.kind == DICT)
-        return key.kind == LIST || key.kind == DICT ? empty(ABSENT) : gr_jinja_find_key(j, v, key);
+        return gr_jinja_can_be_key(j, key) ? gr_jinja_find_key(j, v, key) : empty(ABSENT);
     if (!is_whole(key) || !(v.kind == STRING || is_array(v) || v.kind == RANGE))
         return empty(ABSENT);
 

@@ -45,8 +45,17 @@ value gr_jinja_pair(interpreter *j, value first, value second) {
 
 // ---- Dicts
 
+bool gr_jinja_can_be_key(interpreter *j, value v) {
+    bool can = v.kind != LIST && v.kind != DICT && v.kind != VIEW;
+    gr_jinja_descend(j);
+    for (size_t i = 0; can && v.kind == TUPLE && i < v.size; i++)
+        can = gr_jinja_can_be_key(j, v.items[i]);
+    ascend(j);
+    return can;
+}
+
 static const value *find_pair(interpreter *j, value dict, value key) {
-    if (key.kind == LIST || key.kind == DICT || key.kind == VIEW)
+    if (!gr_jinja_can_be_key(j, key))
         gr_jinja_cannot(j, "make a key of", key);
     gr_jinja_spend(j, dict.size / 8);
     for (size_t i = 0; i < dict.size; i++)
@@ -98,13 +107,19 @@ void gr_jinja_cannot(interpreter *j, const char *verb, value v) {
     if (v.kind == UNDEFINED && v.size)
         gr_jinja_fail(j, "`%.*s` is undefined", QUOTED(v));
     if (v.kind == MARKUP || v.kind == LOOP) // Python can do more with these than is done here
-        gr_jinja_refuse(j, "to %s %s", verb, gr_jinja_kind_name(v));
+        gr_jinja_refuse(j, "trying to %s %s", verb, gr_jinja_kind_name(v));
     gr_jinja_fail(j, "cannot %s %s", verb, gr_jinja_kind_name(v));
+}
+
+static _Noreturn void expected(interpreter *j, const char *what, value v) {
+    if (v.kind == UNDEFINED || v.kind == MARKUP)
+        gr_jinja_cannot(j, "pass", v);
+    gr_jinja_fail(j, "expected %s, but got %s", what, gr_jinja_kind_name(v));
 }
 
 value gr_jinja_need_string(interpreter *j, value v) {
     if (v.kind != STRING)
-        gr_jinja_cannot(j, "take for a string", v);
+        expected(j, "a string", v);
     return v;
 }
 
@@ -112,7 +127,7 @@ int64_t gr_jinja_need_integer(interpreter *j, value v, int64_t if_absent) {
     if (v.kind == ABSENT)
         return if_absent;
     if (!is_whole(v))
-        gr_jinja_cannot(j, "take for an integer", v);
+        expected(j, "an integer", v);
     return v.integer;
 }
 
@@ -189,6 +204,8 @@ order gr_jinja_compare(interpreter *j, value a, value b) {
             if (!gr_jinja_equal(j, a.items[i], b.items[i]))
                 result = gr_jinja_compare(j, a.items[i], b.items[i]);
         ascend(j);
+    } else if (a.kind == VIEW && b.kind == VIEW) {
+        gr_jinja_refuse(j, "comparing the views of dicts as sets");
     } else if (a.kind == UNDEFINED || b.kind == UNDEFINED) {
         gr_jinja_cannot(j, "order", a.kind == UNDEFINED ? a : b);
     } else {

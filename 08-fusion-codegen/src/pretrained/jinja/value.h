@@ -130,6 +130,7 @@ void gr_jinja_append(interpreter *j, value *v, value more); // text to text, or 
 void gr_jinja_push(interpreter *j, value *v, value item);
 value gr_jinja_pair(interpreter *j, value first, value second);
 
+bool gr_jinja_can_be_key(interpreter *j, value v);
 value gr_jinja_find_key(interpreter *j, value dict, value key);            // or ABSENT
 void gr_jinja_put_key(interpreter *j, value *dict, value key, value item); // of a dict being built
 
