@@ -15,8 +15,8 @@ struct gr_gguf_writer;
 gr_tokenizer *gr_tokenizer_read_folder(gr_context *context, const char *folder);
 gr_tokenizer *gr_tokenizer_read_gguf(const gr_file *file);
 
-// Fails if the vocabulary has an id that a model of `size` tokens lacks. A token that only the
-// settings add, such as a pad_token that was never trained, fails instead when a text spells it.
+// Fails if the vocabulary has an id that a model of `size` tokens lacks. An added token, such as a
+// pad_token that was never trained, fails instead when a text spells it.
 bool gr_tokenizer_fit(gr_tokenizer *tokenizer, int64_t size);
 
 // What a chat template sees of the special tokens: {"eos_token": "<|im_end|>", ...}.
@@ -24,6 +24,16 @@ const json_t *gr_tokenizer_roles(const gr_tokenizer *tokenizer);
 
 // The default template, or NULL.
 const char *gr_tokenizer_chat_template(const gr_tokenizer *tokenizer);
+
+// The text of each added token, and NULL past the last. Those that the settings list as
+// chat_control_tokens count as special.
+const char *gr_tokenizer_added_token(const gr_tokenizer *tokenizer, size_t number,
+                                     bool *is_special);
+
+// As gr_tokenizer_encode with no special tokens added, but the text may hold marks, which are no
+// UTF-8. One after the first character of an added token's text keeps that text plain.
+#define GR_PLAIN_MARK '\xFF'
+const int32_t *gr_tokenizer_encode_marked(gr_tokenizer *tokenizer, const char *text, size_t *count);
 
 // Writes tokenizer.json and tokenizer_config.json, which holds the chat template, into a folder
 // that exists.
