@@ -8,8 +8,8 @@ function(gradus_suite_program target suite)
     endif()
     set(conformance_sources conformance/main.c)
     set(pytorch_sources test_pytorch.c)
-    set(gpt_sources gpt/check_attention.c
-        gpt/check_decoding.c gpt/check_layers.c gpt/check_lora.c gpt/check_pytorch.c gpt/main.c)
+    set(gpt_sources gpt/check_attention.c gpt/check_cache.c gpt/check_decoding.c
+        gpt/check_families.c gpt/check_layers.c gpt/check_lora.c gpt/check_pytorch.c gpt/main.c)
     set(checkpoint_sources test_checkpoint.c)
 
     set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")

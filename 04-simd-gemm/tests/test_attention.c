@@ -78,6 +78,44 @@ TEST_WITH(threads_change_no_bit_in_decoding, open_cpu, close_cpu) {
     assert_same_bits_on_any_threads(&forward);
 }
 
+static double at(const gr_view *view, int64_t head, int64_t row, int64_t column) {
+    return element_of(view, gr_view_offset(view, (int64_t[]){0, head, row, column}));
+}
+
+// Against sums in f64. The sizes take each width of strip, and the groups each number of queries
+// that share their loads.
+TEST_WITH(decoding_reads_a_cache_as_it_lies, open_cpu, close_cpu) {
+    enum { KEYS = 301 };
+    for (int number = 0; number < 8; number++) {
+        gr_dtype dtype = number % 2 ? GR_F16 : GR_F32;
+        int64_t group = 1 + number / 2, size = 16 * (1 + number % 3);
+        gr_compound forward = {
+            GR_ATTENTION, {[GR_ATTENTION_SCALE] = 0.7}, .inputs = 3, .outputs = 2};
+        forward.in[0] = random_view(dtype, GR_SHAPE(1, 2 * group, 1, size), DENSE, -1, 1);
+        for (int i = 1; i <= 2; i++)
+            forward.in[i] = random_view(dtype, GR_SHAPE(1, 2, KEYS, size), PADDED, -1, 1);
+        forward.out[0] = random_view(dtype, forward.in[0].shape, DENSE, 0, 0);
+        forward.out[1] = random_view(GR_F32, GR_SHAPE(1, 2 * group, 1), DENSE, 0, 0);
+        run_with_threads(&forward, 2);
+        for (int64_t head = 0; head < 2 * group; head++) {
+            double sums[48] = {0}, total = 0;
+            for (int64_t key = 0; key < KEYS; key++) {
+                double score = 0;
+                for (int64_t d = 0; d < size; d++)
+                    score +=
+                        at(&forward.in[0], head, 0, d) * at(&forward.in[1], head / group, key, d);
+                total += exp(0.7 * score);
+                for (int64_t d = 0; d < size; d++)
+                    sums[d] += exp(0.7 * score) * at(&forward.in[2], head / group, key, d);
+            }
+            for (int64_t d = 0; d < size; d++)
+                assert_close(at(&forward.out[0], head, 0, d), sums[d] / total,
+                             dtype == GR_F16 ? 3e-4 : 1e-6);
+        }
+        release_views();
+    }
+}
+
 TEST_WITH(a_cache_that_fills_up_allocates_nothing, open_cpu, close_cpu) {
     gr_compound forward = forward_of(1, 1500, GR_CAUSAL_TO_END);
     forward.attributes[GR_ATTENTION_LENGTHS] = 1;

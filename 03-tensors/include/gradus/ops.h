@@ -107,8 +107,9 @@ GR_API gr_tensor *gr_rms_norm(gr_tensor *x, gr_tensor *weight, double epsilon);
 // of each angle position · frequency, as [..., 2, 2, pairs] in at least f32. No gradient.
 GR_API gr_tensor *gr_rope_rotations(gr_tensor *positions, gr_tensor *frequencies);
 
-// Takes elements i and i + pairs of x [..., 2 · pairs] as a row vector, and multiplies it by matrix
-// i of the rotations, whose leading axes broadcast to x's. Only x gets a gradient.
+// Takes column i of x [..., 2, pairs] as a row vector, and multiplies it by matrix i of the
+// rotations, whose leading axes broadcast to x's. Only x gets a gradient. A head reshaped to
+// [2, pairs] pairs its halves; one reshaped to [pairs, 2] and transposed pairs its neighbours.
 GR_API gr_tensor *gr_rope(gr_tensor *x, gr_tensor *rotations);
 
 // ---- Products

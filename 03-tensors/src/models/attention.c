@@ -61,21 +61,22 @@ static gr_tensor *cut_into_heads(const gr_attention *layer, gr_tensor *x) {
                                   layer->head_size));
 }
 
-// Moves the elements 0, 2, 4, ... of each head to its first half. Queries and keys are reordered
-// alike, so no score changes, and nothing has to be moved back.
-static gr_tensor *pairs_as_halves(gr_tensor *heads) {
+// Each head as a view [2, pairs], with a pair in each column.
+static gr_tensor *as_pairs(const gr_attention *layer, gr_tensor *heads) {
     gr_shape shape = gr_shape_of(heads);
-    const int64_t *sizes = shape.sizes;
-    gr_tensor *pairs = gr_reshape(heads, GR_SHAPE(sizes[0], sizes[1], sizes[2], sizes[3] / 2, 2));
-    return gr_reshape(gr_transpose(pairs, 3, 4), shape);
+    int64_t batch = shape.sizes[0], time = shape.sizes[1], pairs = layer->head_size / 2;
+    if (layer->interleaved)
+        return gr_transpose(gr_reshape(heads, GR_SHAPE(batch, time, -1, pairs, 2)), 3, 4);
+    return gr_reshape(heads, GR_SHAPE(batch, time, -1, 2, pairs));
 }
 
+// Neighbouring pairs come out as halves. Queries and keys are reordered alike, so no score changes.
 static gr_tensor *turned_heads(const gr_attention *layer, const gr_linear *linear, gr_norm norm,
                                gr_tensor *x, const gr_pass *pass) {
     gr_tensor *heads = cut_into_heads(layer, gr_linear_forward(linear, x));
     if (norm.weight)
         heads = gr_apply_norm(norm, heads);
-    return gr_rope(layer->interleaved ? pairs_as_halves(heads) : heads, pass->rotations);
+    return gr_reshape(gr_rope(as_pairs(layer, heads), pass->rotations), gr_shape_of(heads));
 }
 
 // Three of [batch, time, heads, size] → [batch, time, heads · size].

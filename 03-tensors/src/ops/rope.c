@@ -1,4 +1,4 @@
-// Rotary position embedding: each pair of a row's elements is a point in a plane, and is turned.
+// Rotary position embedding: each pair of elements is a point in a plane, and is turned.
 #include "autograd/tape.h"
 #include "ops/formula.h"
 
@@ -43,16 +43,6 @@ gr_tensor *gr_rope_rotations(gr_tensor *positions, gr_tensor *frequencies) {
     return gr_leave(&call, gr_map(GR_MAP_COS, angles));
 }
 
-// [..., 2 · pairs] as [..., 2, pairs]: the first elements of all the pairs, and then the second.
-static gr_tensor *as_halves(gr_tensor *x) {
-    gr_shape shape = gr_shape_of(x);
-    if (!x)
-        return NULL;
-    shape.sizes[shape.rank] = shape.sizes[shape.rank - 1] / 2;
-    shape.sizes[shape.rank++ - 1] = 2;
-    return gr_view_reshape(x, shape);
-}
-
 // Half 0 or 1 of [..., 2, pairs], as [..., 1, pairs].
 static gr_tensor *half_of(gr_tensor *halves, int number) {
     return gr_view_slice(halves, gr_shape_of(halves).rank - 2, number, 1, 1);
@@ -80,25 +70,22 @@ static void rope_backward(const gr_node *node, gr_tensor *grad) {
     gr_shape order = gr_shape_of(matrices);
     for (int axis = 0, rows = order.rank - 3; axis < order.rank; axis++)
         order.sizes[axis] = axis + (axis == rows) - (axis == rows + 1);
-    gr_tensor *turned = turn(as_halves(gr_widen(grad)), gr_view_permute(matrices, order));
-    gr_accumulate(node->inputs[0], gr_view_reshape(turned, node->shape));
+    gr_accumulate(node->inputs[0], turn(gr_widen(grad), gr_view_permute(matrices, order)));
 }
 
 static bool check_rope(const gr_tensor *x, const gr_tensor *rotations) {
     const gr_shape *shape = &x->view.shape, *given = &rotations->view.shape;
-    if (shape->rank == 0 || shape->rank == GR_MAX_RANK || shape->sizes[shape->rank - 1] % 2 != 0)
-        return gr_fail(&x->context->error, GR_INVALID,
-                       "the input must have 1 to %d axes, the last of an even size",
-                       GR_MAX_RANK - 1);
-    int leading = given->rank - 3, skipped = shape->rank - 1 - leading;
+    if (shape->rank < 2 || shape->sizes[shape->rank - 2] != 2)
+        return gr_fail(&x->context->error, GR_INVALID, "the input must be [..., 2, pairs]");
+    int leading = given->rank - 3, skipped = shape->rank - 2 - leading;
     bool fits = leading >= 0 && skipped >= 0 && given->sizes[leading] == 2 &&
                 given->sizes[leading + 1] == 2 &&
-                given->sizes[leading + 2] == shape->sizes[shape->rank - 1] / 2;
+                given->sizes[leading + 2] == shape->sizes[shape->rank - 1];
     for (int axis = 0; fits && axis < leading; axis++)
         fits = given->sizes[axis] == 1 || given->sizes[axis] == shape->sizes[skipped + axis];
     if (!fits)
-        gr_refuse(x->context, "the rotations must be [..., 2, 2, pairs] for an input [..., 2 · "
-                              "pairs], to whose leading axes theirs broadcast");
+        gr_refuse(x->context, "the rotations must be [..., 2, 2, pairs], with leading axes that "
+                              "broadcast to the input's");
     return fits && gr_check_real(rotations);
 }
 
@@ -112,7 +99,6 @@ gr_tensor *gr_rope(gr_tensor *x, gr_tensor *rotations) {
         return gr_leave(&call,
                         gr_refuse(call.context, "the rotations get no gradient; detach them"));
     gr_tensor *wide = gr_widen(x), *matrices = gr_convert(rotations, gr_dtype_of(wide));
-    gr_tensor *y = gr_view_reshape(turn(as_halves(wide), matrices), x->view.shape);
-    return gr_record_stored(&call, y, gr_stored_type(x),
+    return gr_record_stored(&call, turn(wide, matrices), gr_stored_type(x),
                             (gr_derivative){rope_backward, .saved = {matrices}});
 }

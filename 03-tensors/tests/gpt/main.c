@@ -23,13 +23,22 @@ void randomize(gr_tensor *parameter) {
     overwrite(parameter, gr_uniform(context, GR_F32, gr_shape_of(parameter), -0.7, 0.7));
 }
 
-model create_model(void) {
-    gr_module *module = gr_module_create(context, GR_F32);
-    model m = {module, gr_gpt_create_blank(module, VOCABULARY, CONTEXT, WIDTH, HEADS, LAYERS)};
-    for (int i = 0; i < gr_module_size(module); i++)
-        randomize(gr_module_parameter(module, i));
+static model randomized(model m) {
+    for (int i = 0; i < gr_module_size(m.module); i++)
+        randomize(gr_module_parameter(m.module, i));
     assert_ok(context);
     return m;
+}
+
+model create_model(void) {
+    gr_module *module = gr_module_create(context, GR_F32);
+    return randomized(
+        (model){module, gr_gpt_create_blank(module, VOCABULARY, CONTEXT, WIDTH, HEADS, LAYERS)});
+}
+
+model create_decoder(const gr_gpt_config *config) {
+    gr_module *module = gr_module_create(context, GR_F32);
+    return randomized((model){module, gr_gpt_from_config(module, config)});
 }
 
 gr_tensor *random_tokens(int64_t batch, int64_t time) {

@@ -17,7 +17,8 @@ typedef struct model {
 } model;
 
 // Its weights are far larger than GPT-2's starting ones, so that every part shows in the result.
-model create_model(void);
+model create_model(void); // GPT-2
+model create_decoder(const gr_gpt_config *config);
 void randomize(gr_tensor *parameter);
 void overwrite(gr_tensor *parameter, gr_tensor *values);
 

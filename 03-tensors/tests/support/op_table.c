@@ -1,6 +1,8 @@
 // The table of ops. To test a new op on every back end, and its derivative too, add a row.
 #include "op_table.h"
 
+#include "tensor/core.h"
+
 #include <math.h>
 
 static double total(const double *row) {
@@ -109,6 +111,27 @@ static double standard_score(const double *row, int j, double epsilon) {
     return (row[j] - mean) / sqrt(dot(row, row) / SIDE - mean * mean + epsilon);
 }
 
+// Turns each pair (a[..., j], b[..., j]) by 3 · j / 4, and gives the middle of the result.
+static gr_tensor *turned_pairs(gr_tensor *a, gr_tensor *b) {
+    gr_shape shape = gr_shape_of(a), leading = shape;
+    if (!a || shape.rank == 0)
+        return gr_rope(a, b);
+    int64_t size = shape.sizes[--leading.rank];
+    gr_shape rows = GR_SHAPE(gr_shape_count(&leading), 1, size);
+    gr_tensor *pairs = gr_concat((gr_tensor *[]){gr_reshape(a, rows), gr_reshape(b, rows)}, 2, 1);
+    gr_tensor *steps = gr_arange(a->context, gr_dtype_of(a) == GR_F64 ? GR_F64 : GR_F32, size);
+    gr_tensor *position = gr_full(a->context, GR_I32, GR_SCALAR, 3);
+    gr_tensor *y = gr_rope(pairs, gr_rope_rotations(position, gr_scale(steps, 0.25)));
+    y = gr_reshape(y, GR_SHAPE(rows.sizes[0], 2 * size));
+    return gr_reshape(gr_slice(y, 1, size / 2, size / 2 + size, 1), shape);
+}
+
+static double turned_pair(const double *a, const double *b, int place) {
+    int j = place % SIDE;
+    double cosine = cos(0.75 * j), sine = sin(0.75 * j);
+    return place < SIDE ? a[j] * cosine - b[j] * sine : a[j] * sine + b[j] * cosine;
+}
+
 // A row is X(name, operands, domain, traits, call, definition). In the call, a, b and c are
 // tensors. In the definition they are arrays, x is a[i][j] and y is b[i][j].
 // clang-format off
@@ -137,6 +160,7 @@ static double standard_score(const double *row, int j, double epsilon) {
     X(tanh, ONE, ANY, 0, gr_tanh(a), tanh(x))                                                      \
     X(sigmoid, ONE, ANY, 0, gr_sigmoid(a), logistic(x))                                            \
     X(relu, ONE, NOT_ZERO, 0, gr_relu(a), fmax(x, 0))                                              \
+    X(silu, ONE, ANY, 0, gr_silu(a), (x * logistic(x)))                                            \
     X(gelu, ONE, ANY, 0, gr_gelu(a), x / 2 * (1 + erf(x / sqrt(2))))                               \
     X(gelu_tanh, ONE, ANY, 0, gr_gelu_tanh(a),                                                     \
       x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * pow(x, 3)))))                             \
@@ -164,6 +188,9 @@ static double standard_score(const double *row, int j, double epsilon) {
     X(log_softmax_last, ONE, ANY, NEEDS_AXIS, gr_log_softmax(a, -1), x - log(sum_exp(a[i])))       \
     X(log_softmax_first, ONE, ANY, NEEDS_AXIS, gr_log_softmax(a, 0),                               \
       x - log(sum_exp(column(a, j).of)))                                                           \
+    X(rms_norm, ROWS, ANY, NEEDS_AXIS, gr_add(gr_rms_norm(a, b, 0.1), c),                          \
+      x / sqrt(dot(a[i], a[i]) / SIDE + 0.1) * b[0][j] + c[j])                                     \
+    X(rope, PAIR, ANY, NEEDS_AXIS, turned_pairs(a, b), turned_pair(a[i], b[i], SIDE / 2 + j))      \
     X(normalize, ROWS, ANY, NEEDS_AXIS, gr_normalize(a, b, c, 0.1),                                \
       standard_score(a[i], j, 0.1) * b[0][j] + c[j])                                               \
                                                                                                    \

@@ -44,6 +44,25 @@ typedef struct gr_softmax_kernels {
                      const float *log_totals, const float *means);
 } gr_softmax_kernels;
 
+// Keys or values as they lie, in f32 or f16. A row's `size` elements are adjacent, and a multiple
+// of GR_SOFTMAX_LANES.
+typedef struct gr_cached_rows {
+    const void *data;
+    bool is_f16;
+    int64_t count, size, stride;
+} gr_cached_rows;
+
+// Attention's two products for 1 to GR_SHARING_QUERIES queries. The tiles are f32, with a row of
+// adjacent elements for each query. A query's result does not depend on the others.
+enum { GR_SHARING_QUERIES = 3 };
+typedef struct gr_decode_kernels {
+    // scores = scale · queries · keysᵀ. It may fill up each row of scores to a multiple of 4.
+    void (*score)(const gr_tile *scores, const gr_tile *query_rows, int queries,
+                  gr_cached_rows keys, float scale);
+    // out = weights · values
+    void (*mix)(const gr_tile *out, const gr_tile *weights, int queries, gr_cached_rows values);
+} gr_decode_kernels;
+
 // Maps and reductions exist for the three types of arithmetic. Moves lead from each type to its
 // arithmetic, to itself and to f32, and from each arithmetic to every type. The rest are NULL.
 typedef struct gr_cpu_kernels {
@@ -52,6 +71,7 @@ typedef struct gr_cpu_kernels {
     gr_map_kernel *round[GR_PRECISION_F16 + 1]; // of f32, to each precision
     gr_reduce_kernels reduce[GR_DTYPE_COUNT][GR_REDUCE_MAX + 1];
     gr_softmax_kernels softmax;
+    gr_decode_kernels decode;
 } gr_cpu_kernels;
 
 // The last two exist on x86-64 only. On arm64, NEON is always there, and the first uses it.

@@ -2,6 +2,7 @@
 // with different flags: the compiler, not intrinsics, makes them AVX2, AVX-512 or NEON.
 #pragma once
 
+#include "cpu/decode_loops.h"
 #include "cpu/kernels.h"
 #include "cpu/simd.h"
 #include "cpu/softmax_loops.h"
@@ -78,31 +79,45 @@ static bool i64_fit(const i64 *values, int64_t count) {
 
 #define NEVER(values, count) false
 
-#define DEFINE_MOVE(From, To, from_dtype, to_dtype, fit, conversion)                     \
-    GR_LANE To From##_to_##To(From x) {                                                  \
-        return (To)(conversion);                                                         \
-    }                                                                                    \
-    static void move_##From##_##To(const gr_tile *to, const gr_tile *from, int64_t rows, \
-                                   int64_t columns) {                                    \
-        const int64_t to_step = to->column_stride, from_step = from->column_stride;      \
-        for (int64_t row = 0; row < rows; row++) {                                       \
-            To *target = (To *)to->data + row * to->row_stride;                          \
-            const From *source = (const From *)from->data + row * from->row_stride;      \
-            if (to_step == 1 && from_step == 1 && fit(source, columns)) {                \
-                for (int64_t j = 0; j < columns; j++)                                    \
-                    target[j] = (To)(i32)source[j];                                      \
-            } else if (to_step == 1 && from_step == 1) {                                 \
-                for (int64_t j = 0; j < columns; j++)                                    \
-                    target[j] = From##_to_##To(source[j]);                               \
-            } else if (to_step == 1 && from_step == 0) {                                 \
-                const To value = From##_to_##To(*source);                                \
-                for (int64_t j = 0; j < columns; j++)                                    \
-                    target[j] = value;                                                   \
-            } else {                                                                     \
-                for (int64_t j = 0; j < columns; j++)                                    \
-                    target[j * to_step] = From##_to_##To(source[j * from_step]);         \
-            }                                                                            \
-        }                                                                                \
+// Converts the whole vectors of a row between f32 and f16, and returns how far that came. It is
+// the processor's own conversion, which keeps more of a NaN than backend/half.c does.
+GR_LANE int64_t move_f16_vectors(gr_dtype from, gr_dtype to, void *target, const void *source,
+                                 int64_t columns) {
+    int64_t j = 0;
+    for (; from == GR_F16 && to == GR_F32 && j + GR_LANES <= columns; j += GR_LANES)
+        gr_store_lanes((f32 *)target + j, gr_load_f16_lanes((const f16 *)source + j));
+    for (; from == GR_F32 && to == GR_F16 && j + GR_LANES <= columns; j += GR_LANES)
+        gr_store_f16_lanes((f16 *)target + j, gr_load_lanes((const f32 *)source + j));
+    return j;
+}
+
+#define DEFINE_MOVE(From, To, from_dtype, to_dtype, fit, conversion)                           \
+    GR_LANE To From##_to_##To(From x) {                                                        \
+        return (To)(conversion);                                                               \
+    }                                                                                          \
+    static void move_##From##_##To(const gr_tile *to, const gr_tile *from, int64_t rows,       \
+                                   int64_t columns) {                                          \
+        const int64_t to_step = to->column_stride, from_step = from->column_stride;            \
+        for (int64_t row = 0; row < rows; row++) {                                             \
+            To *target = (To *)to->data + row * to->row_stride;                                \
+            const From *source = (const From *)from->data + row * from->row_stride;            \
+            if (to_step == 1 && from_step == 1 && fit(source, columns)) {                      \
+                for (int64_t j = 0; j < columns; j++)                                          \
+                    target[j] = (To)(i32)source[j];                                            \
+            } else if (to_step == 1 && from_step == 1) {                                       \
+                int64_t j =                                                                    \
+                    move_f16_vectors(GR_##from_dtype, GR_##to_dtype, target, source, columns); \
+                for (; j < columns; j++)                                                       \
+                    target[j] = From##_to_##To(source[j]);                                     \
+            } else if (to_step == 1 && from_step == 0) {                                       \
+                const To value = From##_to_##To(*source);                                      \
+                for (int64_t j = 0; j < columns; j++)                                          \
+                    target[j] = value;                                                         \
+            } else {                                                                           \
+                for (int64_t j = 0; j < columns; j++)                                          \
+                    target[j * to_step] = From##_to_##To(source[j * from_step]);               \
+            }                                                                                  \
+        }                                                                                      \
     }
 MOVES(DEFINE_MOVE)
 
@@ -216,4 +231,5 @@ const gr_cpu_kernels KERNELS = {
                [GR_I64] = {{sum_i64_rows, sum_i64_columns}, {max_i64_rows, max_i64_columns}}},
     .softmax = {softmax_mask, softmax_weigh, softmax_advance, softmax_scale_rows,
                 softmax_dot_columns, softmax_backward},
+    .decode = {decode_score, decode_mix},
 };

@@ -2,6 +2,7 @@
 #include "fused.h"
 
 #include <gradus/gpt.h>
+#include <gradus/quantize.h>
 
 enum { VOCABULARY = 11, CAPACITY = 6 };
 
@@ -156,4 +157,67 @@ TEST_WITH(decoding_in_a_capture_that_fails_adds_nothing, begin, end) {
     captured made = capture_step(4);
     replayed_step(made, 5);
     gr_replay_destroy(made.replay);
+}
+
+// ---- A Llama, with formatted weights and so a cache in f16
+
+static gr_tensor *weight_in_f16(void *owner, const char *name, gr_shape shape) {
+    float values[256];
+    int64_t key = 0;
+    while (*name)
+        key = key * 3 % 1009 + *name++;
+    for (int j = 0; j < gr_shape_count(&shape); j++)
+        values[j] = (float)gr_random_bits(key, j) * 0x1p-24F - 0.5F;
+    return gr_quantize(gr_from(owner, GR_F32, shape, values), "f16");
+}
+
+static decoder make_ragged_llama(gr_context *owner) {
+    gr_gpt_config config = {GR_FAMILY_LLAMA, VOCABULARY, 2 * CAPACITY, 8, 2, 1, .key_heads = 1};
+    decoder d = {.module = gr_module_create(owner, GR_F32)};
+    d.gpt = gr_gpt_from_weights(d.module, &config, weight_in_f16, owner);
+    d.cache = gr_gpt_cache(d.gpt, 2, CAPACITY);
+    gr_tensor *prompts = gr_from(owner, GR_I32, GR_SHAPE(2, 3), (int32_t[]){1, 0, 0, 4, 5, 6});
+    gr_gpt_next_ragged(d.gpt, prompts, (int64_t[]){1, 3}, d.cache);
+    d.token = gr_from(owner, GR_I32, GR_SHAPE(2, 1), (int32_t[]){7, 8});
+    return d;
+}
+
+static int begin_llama(void **state) {
+    begin_test(state);
+    ours = make_ragged_llama(context);
+    theirs = make_ragged_llama(reference);
+    return 0;
+}
+
+// Two devices may round a key to different neighbours in f16.
+static void assert_llamas_agree(gr_tensor *logits) {
+    step(&theirs);
+    assert_same(logits, theirs.logits, 1e-3);
+    for (int row = 0; row < 2; row++)
+        assert_int_equal(gr_cache_row_length(ours.cache, row),
+                         gr_cache_row_length(theirs.cache, row));
+}
+
+TEST_WITH(decoding_replays_rows_of_different_lengths, begin_llama, end) {
+    gr_capture_begin(context);
+    step(&ours);
+    captured made = {gr_capture_end(context), ours.logits};
+    assert_llamas_agree(made.logits);
+    for (int32_t run = 0; run < 4; run++) {
+        if (run == 2) {
+            gr_cache_truncate(ours.cache, 4);
+            gr_cache_truncate(theirs.cache, 4);
+        }
+        int32_t tokens[] = {run, 9 - run};
+        gr_write(ours.token, tokens, sizeof tokens);
+        gr_write(theirs.token, tokens, sizeof tokens);
+        gr_replay_run(made.replay);
+        assert_llamas_agree(made.logits);
+    }
+    gr_cache_reserve(ours.cache, CAPACITY + 1);
+    gr_cache_reserve(theirs.cache, CAPACITY + 1);
+    assert_refused(gr_replay_run(made.replay), "moved by gr_cache_reserve");
+    gr_replay_destroy(made.replay);
+    step(&ours);
+    assert_llamas_agree(ours.logits);
 }

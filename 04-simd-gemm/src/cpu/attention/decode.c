@@ -1,5 +1,5 @@
 // Attention for a few queries, as in decoding. They would not fill a vector, and blocks of them
-// would leave threads idle. So here a vector runs along the keys, and a unit of work is a span of
+// would leave threads idle. So here a vector runs along one key, and a unit of work is a span of
 // keys. Each unit leaves a partial softmax for each query, and a second job merges those.
 #include "cpu/attention/parts.h"
 
@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SPAN_KEYS = 256, SPAN_SCORES = GR_FEW_QUERIES * SPAN_KEYS };
+enum { SPAN_KEYS = 256 };
 
 // A query's softmax over one span.
 typedef struct partial {
@@ -19,33 +19,32 @@ typedef struct partial {
 typedef struct decode_plan {
     const gr_attention_work *work;
     int64_t spans;   // of the longest sample
-    float *partials; // [batch, heads, spans, query_count]
+    float *partials; // [spans, batch, heads, query_count]
 } decode_plan;
 
 static int64_t partial_floats(const gr_attention_work *work) {
-    return (int64_t)(sizeof(partial) / sizeof(float)) + work->head_size;
+    return (int64_t)(sizeof(partial) / sizeof(float)) + gr_row_pitch(work);
 }
 
 static partial *partial_at(const decode_plan *plan, const gr_head *head, int64_t span,
                            int64_t query) {
     const gr_attention_work *work = plan->work;
-    int64_t spans_before = (head->sample * work->heads + head->number) * plan->spans + span;
+    int64_t heads_before = (span * work->batch + head->sample) * work->heads + head->number;
     return (partial *)(plan->partials +
-                       (spans_before * work->query_count + query) * partial_floats(work));
+                       (heads_before * work->query_count + query) * partial_floats(work));
 }
 
-// Each row is read only a few times, so a copy is made only to convert it.
-static gr_matrix rows_in_f32(const gr_head *head, const gr_view *view, gr_range rows, float *room) {
-    if (view->dtype != GR_F32) {
-        gr_load_rows(head, view, rows, room);
-        return (gr_matrix){room, head->pitch, 1};
-    }
+// The kernels read rows of f32 or f16 as they lie, if those are whole vectors. Any others are
+// copied to `room`, and filled up with zeros.
+static gr_cached_rows cached_rows(const gr_head *head, const gr_view *view, gr_range rows,
+                                  float *room) {
+    int64_t size = gr_divide_up(head->work->head_size, GR_SOFTMAX_LANES) * GR_SOFTMAX_LANES;
     gr_tile tile = gr_rows_of(head, view, rows.begin);
-    return (gr_matrix){tile.data, tile.row_stride, tile.column_stride};
-}
-
-static void multiply(gr_gemm gemm) {
-    gr_gemm_run(&gemm, &(gr_error){0});
+    if (view->dtype != GR_BF16 && tile.column_stride == 1 && size == head->work->head_size)
+        return (gr_cached_rows){tile.data, view->dtype == GR_F16, gr_size_of(rows), size,
+                                tile.row_stride};
+    gr_load_rows(head, view, rows, room);
+    return (gr_cached_rows){room, false, gr_size_of(rows), size, head->pitch};
 }
 
 // Turns one query's scores into weights.
@@ -57,55 +56,71 @@ static void weigh_keys(float *scores, int64_t count, partial *result) {
     kernels->reduce[GR_F32][GR_REDUCE_SUM].rows(&result->total, &row, 1, count);
 }
 
-// `scores` has a dense row for each query.
-static void hide_keys(const gr_head *head, gr_range keys, float *scores) {
-    const gr_attention_work *work = head->work;
-    int64_t count = gr_size_of(keys);
-    if (work->mask) {
-        float mask[SPAN_SCORES];
-        gr_load_mask(head, (gr_range){0, work->query_count}, keys, mask);
-        gr_best_kernels()->softmax.mask(scores, mask, work->query_count * count,
-                                        work->mask->dtype == GR_U8);
+// Sets one query's scores to −∞ for the keys that it may not see.
+static void hide_keys(const gr_head *head, int64_t query, gr_range keys, float *scores) {
+    const gr_view *mask = head->work->mask;
+    if (mask) {
+        float row[SPAN_KEYS];
+        gr_load_mask(head, (gr_range){query, query + 1}, keys, row);
+        gr_best_kernels()->softmax.mask(scores, row, gr_size_of(keys), mask->dtype == GR_U8);
     }
-    for (int64_t query = 0; query < work->query_count; query++)
-        for (int64_t key = keys.end - 1; key >= keys.begin && key > query + head->reach; key--)
-            scores[query * count + key - keys.begin] = -INFINITY;
+    for (int64_t key = keys.end - 1; key >= keys.begin && key > query + head->reach; key--)
+        scores[key - keys.begin] = -INFINITY;
+}
+
+// A span of one head's keys, and the queries that read it: all those of a group of heads.
+typedef struct key_span {
+    gr_head group; // its first head
+    gr_range places;
+    gr_cached_rows keys, values;
+    partial *partials;
+} key_span;
+
+// The group's queries are numbered through, head by head. These ones share each load.
+static void attend_queries(const key_span *span, gr_range chosen, float *query_rows) {
+    const gr_attention_work *work = span->group.work;
+    const gr_decode_kernels *kernels = &gr_best_kernels()->decode;
+    int count = (int)gr_size_of(chosen);
+    int64_t pitch = span->group.pitch, step = partial_floats(work);
+    gr_head heads[GR_SHARING_QUERIES];
+    int64_t queries[GR_SHARING_QUERIES];
+    for (int i = 0; i < count; i++) {
+        heads[i] = span->group;
+        heads[i].number += (chosen.begin + i) / work->query_count;
+        queries[i] = (chosen.begin + i) % work->query_count;
+        gr_load_rows(&heads[i], work->queries, (gr_range){queries[i], queries[i] + 1},
+                     query_rows + i * pitch);
+    }
+    _Alignas(64) float scores[GR_SHARING_QUERIES][SPAN_KEYS];
+    gr_tile score_rows = {scores, SPAN_KEYS, 1};
+    kernels->score(&score_rows, &(gr_tile){query_rows, pitch, 1}, count, span->keys,
+                   (float)work->scale);
+    float *results = (float *)span->partials + chosen.begin * step;
+    for (int i = 0; i < count; i++) {
+        hide_keys(&heads[i], queries[i], span->places, scores[i]);
+        weigh_keys(scores[i], span->keys.count, (partial *)(results + i * step));
+    }
+    kernels->mix(&(gr_tile){((partial *)results)->sums, step, 1}, &score_rows, count, span->values);
 }
 
 static void attend_span(const void *context, int64_t unit, float *scratch) {
     const decode_plan *plan = context;
     const gr_attention_work *work = plan->work;
-    int64_t group = work->heads / work->key_heads, span = unit % plan->spans;
-    gr_head head = gr_head_at(work, unit / plan->spans * group);
-    gr_range queries = {0, work->query_count};
-    gr_range keys = gr_piece(span * SPAN_KEYS, SPAN_KEYS, gr_keys_seen(&head, queries));
-    int64_t count = gr_size_of(keys);
-    if (count <= 0)
+    int64_t members = work->heads / work->key_heads, number = unit % plan->spans;
+    key_span span = {.group = gr_head_at(work, unit / plan->spans * members)};
+    const gr_head *head = &span.group;
+    span.places = gr_piece(number * SPAN_KEYS, SPAN_KEYS,
+                           gr_keys_seen(head, (gr_range){0, work->query_count}));
+    if (gr_size_of(span.places) <= 0)
         return;
-    gr_matrix k = rows_in_f32(&head, work->keys, keys, gr_take_rows(&head, &scratch, SPAN_KEYS));
-    gr_matrix v = rows_in_f32(&head, work->values, keys, gr_take_rows(&head, &scratch, SPAN_KEYS));
+    span.keys = cached_rows(head, work->keys, span.places, gr_take_rows(head, &scratch, SPAN_KEYS));
+    span.values =
+        cached_rows(head, work->values, span.places, gr_take_rows(head, &scratch, SPAN_KEYS));
+    span.partials = partial_at(plan, head, number, 0);
 
-    // The heads of a group follow each other, and find their keys and values in the cache.
-    for (int64_t member = 0; member < group; member++, head.number++) {
-        _Alignas(64) float scores[SPAN_SCORES];
-        multiply((gr_gemm){.m = queries.end,
-                           .n = count,
-                           .k = work->head_size,
-                           .alpha = (float)work->scale,
-                           .a = rows_in_f32(&head, work->queries, queries, scratch),
-                           .b = {k.data, k.column_stride, k.row_stride},
-                           .c = {scores, count, 1}});
-        hide_keys(&head, keys, scores);
-        for (int64_t query = 0; query < queries.end; query++)
-            weigh_keys(scores + query * count, count, partial_at(plan, &head, span, query));
-        multiply((gr_gemm){.m = queries.end,
-                           .n = work->head_size,
-                           .k = count,
-                           .alpha = 1,
-                           .a = {scores, count, 1},
-                           .b = v,
-                           .c = {partial_at(plan, &head, span, 0)->sums, partial_floats(work), 1}});
-    }
+    int64_t queries = members * work->query_count;
+    for (int64_t first = 0; first < queries; first += GR_SHARING_QUERIES)
+        attend_queries(&span, gr_piece(first, GR_SHARING_QUERIES, queries), scratch);
 }
 
 // Brings a query's partials to their common largest score, and adds them up in order.
@@ -160,7 +175,7 @@ bool gr_attend_decoding(gr_backend *self, const gr_attention_work *work, gr_erro
     int64_t keys = most_keys_seen(work);
     decode_plan plan = {work, gr_divide_up(keys, SPAN_KEYS), gr_host_memory(partials)};
     gr_units spans = {attend_span, &plan, work->batch * work->key_heads * plan.spans,
-                      (2 * SPAN_KEYS + GR_FEW_QUERIES) * pitch,
+                      (2 * SPAN_KEYS + GR_SHARING_QUERIES) * pitch,
                       gr_threads_for(floats_per_span * keys)};
     gr_units merges = {merge_head, &plan, heads, GR_FEW_QUERIES * pitch,
                        gr_threads_for(floats_per_span * plan.spans)};
