@@ -71,7 +71,7 @@ bool save_run(training *self) {
                        "something else has written to %s since this run began; give each run an "
                        "--out of its own",
                        s->chosen.out);
-    char *base = self->adapted ? gr_gpt2_fingerprint(self->adapted) : NULL;
+    char *base = self->adapted ? gr_make_fingerprint(self->adapted) : NULL;
     const gr_named_text notes[] = {{recipe_key, self->recipe}, {GR_FINGERPRINT_KEY, base}};
     // As bytes, since not every device has f64.
     gr_scope scope = gr_scope_begin(s->context);
@@ -147,7 +147,7 @@ bool resume_run(training *self) {
                 path, recipe ? recipe : "other settings", self->recipe);
     gr_checkpoint_load(self->optimizer, path, &self->first);
     if (self->adapted)
-        gr_gpt2_check_fingerprint(self->adapted, note_in(file, GR_FINGERPRINT_KEY), path);
+        gr_check_fingerprint(self->adapted, note_in(file, GR_FINGERPRINT_KEY), path);
     load_losses(self, file);
     gr_file_close(file);
     if (gr_ok(s->context) && !s->chosen.overwrite && holds_something(self->result.text) &&

@@ -50,11 +50,12 @@ bool spares_input(session *s, const char *path) {
                   {"--validation", chosen->validation},
                   {"--text", chosen->text},
                   {"--model", chosen->model},
+                  {"--adapter", chosen->adapter},
                   // A run that is resumed has its weights from the checkpoint.
                   {"--init", chosen->resume ? NULL : chosen->init}};
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
         const char *input = inputs[i].path;
-        if (input && is_part_of(input, path, input == chosen->model)) {
+        if (input && is_part_of(input, path, input == chosen->model || input == chosen->adapter)) {
             s->misused = true;
             return gr_fail(s->error, GR_INVALID, "--out would overwrite %s; name another",
                            inputs[i].option);

@@ -27,7 +27,7 @@ static void announce(const training *self) {
 
 // An adapter's base is not sent, so each replica has read its own.
 static bool shares_base(training *self) {
-    char *text = gr_gpt2_fingerprint(self->adapted);
+    char *text = gr_make_fingerprint(self->adapted);
     unsigned own = text ? fingerprint(text, strlen(text)) : 0, leading = own;
     free(text);
     return gr_broadcast_bytes(self->group, &leading, sizeof leading) &&

@@ -21,7 +21,7 @@ struct training {
     bool shuffles;
     gr_path result, checkpoint, curve; // empty without --out, and unless the session leads
     char recipe[160];                  // whatever a run must share with the one that it resumes
-    const gr_gpt2 *adapted;            // if `trained` is its adapter
+    const gr_language_model *adapted;  // if `trained` is its adapter
     // A tensor under its name in the result, by which that is known as this run's. With no
     // name, it is the first that is trained.
     gr_named_tensor witness;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write chapter 08's tiny Llama, Qwen2 and Qwen3, and what other programs make of them.
 
-Usage: make_tiny_models.py LLAMA_CPP_SOURCE, whose converter writes the GGUF files.
+The GGUF files come from llama.cpp's own converter.
 """
 
 import importlib
@@ -10,8 +10,12 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
-sys.path[1:1] = [sys.argv[1], f"{sys.argv[1]}/gguf-py"]
+from llama_cpp_source import llama_cpp_source
+
+# The converter needs the gguf package that came with it.
+sys.path[1:1] = [str(llama_cpp_source()), str(llama_cpp_source() / "gguf-py")]
 
 import gguf
 import peft
@@ -26,6 +30,37 @@ SETTINGS: dict[str, dict[str, object]] = {
     "llama": {"rope_parameters": llama3_rope(), "rms_norm_eps": 1e-5},
     "qwen2": {"tie_word_embeddings": True, "intermediate_size": 32, "rope_theta": 1000.0},
     "qwen3": {"tie_word_embeddings": True, "intermediate_size": 40, "head_dim": 16},
+}
+
+# Changes to config.json, with ' for ". Some change nothing in transformers, and so must not here.
+PATCHES = {
+    "gpt2": [
+        "{'activation_function': 'relu'}",
+        "{'activation_function': 'gelu'}",
+        "{'layer_norm_epsilon': 0.01}",
+        "{'scale_attn_weights': false}",
+        "{'scale_attn_by_inverse_layer_idx': true}",
+        "{'num_attention_heads': 4}",
+        "{'reorder_and_upcast_attn': true, 'n_inner': 128, 'pruned_heads': {}}",
+    ],
+    "llama": [
+        "{'hidden_act': 'gelu_pytorch_tanh', 'rms_norm_eps': 0.01}",
+        "{'rope_parameters': null}",
+        "{'rope_parameters': null, 'rope_theta': 50}",
+        "{'rope_theta': 50, 'rope_scaling': null}",
+        "{'rope_scaling': {'type': 'linear', 'factor': 3.0}}",
+        "{'original_max_position_embeddings': 32}",
+        "{'rope_theta': 50, 'rope_scaling': {'rope_type': 'llama3', 'factor': 4.0,"
+        " 'low_freq_factor': 2.0, 'high_freq_factor': 8.0}}",
+        "{'tie_word_embeddings': true}",
+        "{'pretraining_tp': 2, 'attention_dropout': 0.5, 'notes': 1, 'sliding_window': 256}",
+    ],
+    "qwen2": [
+        "{'sliding_window': 4, 'max_window_layers': 0, 'layer_types': null}",
+        "{'use_sliding_window': true, 'sliding_window': 4, 'layer_types': null}",
+        "{'attention_bias': false, 'mlp_bias': true}",
+    ],
+    "qwen3": ["{'rope_parameters': {'rope_type': 'linear', 'factor': 2.0, 'rope_theta': 70.0}}"],
 }
 
 
@@ -46,6 +81,8 @@ def checksum(path: Path) -> int:
     total = 0
     for tensor in gguf.GGUFReader(path).tensors:
         values = gguf.dequantize(tensor.data, tensor.tensor_type).astype("<f4").tobytes()
+        if tensor.name == "rope_freqs.weight":  # whose last bits depend on the order of the steps
+            values = b""
         word = 0
         for byte in (tensor.name + tensor.tensor_type.name.lower()).encode() + values:
             word = (word * 31 + byte) % 2**32
@@ -97,9 +134,26 @@ def results(folder: Path) -> dict[str, object]:
     }
 
 
+def sum_with(folder: Path, patch: str, ids: list[int]) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(shutil.copytree(folder, scratch, dirs_exist_ok=True), "config.json")
+        config = json.loads(path.read_text()) | json.loads(patch.replace("'", '"'))
+        path.write_text(json.dumps(config))
+        return sum(logprobs(load(path.parent), ids))
+
+
+def gpt2_results() -> dict[str, Any]:
+    """Of the model that make_tiny_gpt2.py wrote."""
+    ids = json.loads((SAMPLES / "expected.json").read_text())["ids"]
+    model = load(SAMPLES / "tiny-gpt2")
+    found = {"ids": ids, "logprobs": logprobs(model, ids)}
+    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight / 2)
+    return found | {"halved_head": sum(logprobs(model, ids))}
+
+
 def main() -> None:
     torch.manual_seed(0)
-    expected: dict[str, dict[str, object]] = {"gpt2": {}}
+    expected: dict[str, dict[str, Any]] = {"gpt2": gpt2_results()}
     for family, settings in SETTINGS.items():
         folder = SAMPLES / f"tiny-{family}"
         shutil.rmtree(folder, ignore_errors=True)
@@ -109,15 +163,16 @@ def main() -> None:
         expected[family] = results(folder)
     with tempfile.TemporaryDirectory() as scratch:
         for family, found in expected.items():
+            folder = SAMPLES / f"tiny-{family}"
+            found["sums"] = {p: sum_with(folder, p, found["ids"]) for p in PATCHES[family]}
             for kind in ("f16", "q8_0"):
-                convert(SAMPLES / f"tiny-{family}", Path(scratch, "file.gguf"), kind)
+                convert(folder, Path(scratch, "file.gguf"), kind)
                 found[f"{kind}_checksum"] = checksum(Path(scratch, "file.gguf"))
 
     folder, adapter = SAMPLES / "tiny-llama", SAMPLES / "tiny-llama-adapter"
     convert(folder, SAMPLES / "tiny-llama.gguf", "q8_0")
     save_adapter(load(folder), adapter)
-    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
-    ids = tokenizer((SAMPLES / "text.txt").read_text())["input_ids"]
+    ids = expected["llama"]["ids"]
     models = {
         "gguf": rounded(load(folder)),
         "adapter": peft.PeftModel.from_pretrained(load(folder), adapter),

@@ -8,10 +8,9 @@
 #pragma once
 
 #include <gradus/gpt.h>
+#include <gradus/tokenizer.h>
 
 typedef struct gr_language_model gr_language_model;
-typedef struct gr_gpt_config gr_gpt_config;
-typedef struct gr_tokenizer gr_tokenizer;
 
 // `path` is a Hugging Face folder or a GGUF file. Matrices in half precision or quantized stay so,
 // and are frozen. On the CPU they are mapped, so the files must not be written to meanwhile.
@@ -23,7 +22,8 @@ GR_API gr_language_model *gr_language_model_open_trainable(gr_context *context, 
 // Ends the model, its module and its tokenizer. gr_close does it too.
 GR_API void gr_language_model_close(gr_language_model *model);
 
-// The model owns these. Its parameters have the names that transformers gives them.
+// The model owns these. Its parameters have the names that transformers gives them. If the config
+// says rope.interleaved, as for a llama GGUF file, the rows of Q and K are in that file's order.
 GR_API gr_module *gr_language_model_module(const gr_language_model *model);
 GR_API gr_gpt *gr_language_model_gpt(const gr_language_model *model);
 GR_API const gr_gpt_config *gr_language_model_config(const gr_language_model *model);

@@ -13,27 +13,28 @@
 #include <math.h>
 #include <string.h>
 
-// A sample is as long as a quantized block, whose largest weight bounds its rounding.
-enum { VERSION = 2, SAMPLE = 32, DEVIATIONS = 5 };
+// A weight's rounding is bounded by the largest in its quantized block, which is up to BLOCK long.
+enum { VERSION = 2, SAMPLE = 32, BLOCK = 256, DEVIATIONS = 5 };
 
 // One side may have been rounded to bf16, and the other to f16, whose least step is 2⁻²⁴.
 static const double HALF_ROUNDING = 0x1p-8 + 0x1p-10, HALF_STEP = 0x1p-24;
 
 typedef struct sample {
-    int count;
-    float values[SAMPLE];
+    int count, read; // how many belong to the fingerprint, and how many `values` holds
+    float values[BLOCK];
 } sample;
 
-static bool is_adapter_s(const gr_parameter *parameter) {
-    return strstr(parameter->name, ".lora_") != NULL;
-}
-
-static sample first_weights(gr_tensor *tensor) {
-    sample first = {gr_count(tensor) < SAMPLE ? (int)gr_count(tensor) : SAMPLE, {0}};
-    gr_scope scope = gr_scope_begin(tensor->context);
-    gr_tensor *flat = gr_reshape(gr_detach(tensor), GR_SHAPE(gr_count(tensor)));
-    gr_read(gr_slice(flat, 0, 0, first.count, 1), first.values,
-            (size_t)first.count * sizeof(float));
+// In transformers' order of rows, whichever file the model is from. Only the rows that hold them
+// are decoded: whole heads, where those change their order.
+static sample first_weights(const gr_language_model *model, const gr_parameter *parameter) {
+    int64_t total = gr_count(parameter->tensor), rows = gr_shape_of(parameter->tensor).sizes[0];
+    sample first = {total < SAMPLE ? (int)total : SAMPLE, total < BLOCK ? (int)total : BLOCK, {0}};
+    int64_t group = gr_is_turned(parameter->name) ? model->config->head_size : 1;
+    int64_t in_group = total / rows * group, groups = (first.read + in_group - 1) / in_group;
+    gr_scope scope = gr_scope_begin(model->context);
+    gr_tensor *top = gr_copy(gr_slice(gr_detach(parameter->tensor), 0, 0, groups * group, 1));
+    gr_tensor *flat = gr_reshape(gr_in_row_order(model, parameter->name, top, false), GR_SHAPE(-1));
+    gr_read(gr_slice(flat, 0, 0, first.read, 1), first.values, (size_t)first.read * sizeof(float));
     gr_scope_end(scope);
     return first;
 }
@@ -83,15 +84,15 @@ static products products_of(const gr_module *module) {
 
 // ---- Writing
 
-char *gr_gpt2_fingerprint(const gr_gpt2 *model) {
+char *gr_make_fingerprint(const gr_language_model *model) {
     const gr_module *module = model->module;
     json_t *samples = json_object();
     double overlap = products_of(module).overlap;
     bool whole = true, finite = isfinite(overlap);
     for (const gr_parameter *p = module->parameters; p < module->parameters + module->count; p++) {
-        if (is_adapter_s(p))
+        if (gr_belongs_to_adapter(p->name))
             continue;
-        sample first = first_weights(p->tensor);
+        sample first = first_weights(model, p);
         json_t *list = json_array();
         for (int i = 0; i < first.count; i++) {
             finite &= isfinite(first.values[i]) != 0;
@@ -118,16 +119,19 @@ typedef struct comparison {
     double squares, count; // of the differences in the adapted layers
 } comparison;
 
-static void compare_sample(comparison *so_far, const gr_module *module, size_t number,
+static void compare_sample(comparison *so_far, const gr_language_model *model, size_t number,
                            const json_t *recorded, double rounding) {
+    const gr_module *module = model->module;
     const gr_parameter *parameter = &module->parameters[number];
     const gr_linear *layer = gr_linear_at(module, number);
-    sample ours = first_weights(parameter->tensor);
+    sample ours = first_weights(model, parameter);
     double theirs[SAMPLE], largest = 0;
     for (int i = 0; i < ours.count; i++) {
         theirs[i] = (float)json_number_value(json_array_get(recorded, (size_t)i));
-        largest = fmax(largest, fmax(fabs(theirs[i]), fabsf(ours.values[i])));
+        largest = fmax(largest, fabs(theirs[i]));
     }
+    for (int i = 0; i < ours.read; i++)
+        largest = fmax(largest, fabsf(ours.values[i]));
     // Norms and biases are never quantized.
     double slack = HALF_STEP + (gr_shape_of(parameter->tensor).rank > 1 ? rounding * largest : 0);
     bool same = json_array_size(recorded) == (size_t)ours.count;
@@ -141,6 +145,31 @@ static void compare_sample(comparison *so_far, const gr_module *module, size_t n
         so_far->different = parameter->name;
 }
 
+// One file may hold a tied head as a tensor of its own, and another not. The token table then
+// stands in for the head that is missing.
+static comparison compare_samples(const gr_language_model *model, const json_t *samples,
+                                  double rounding) {
+    const gr_module *module = model->module;
+    const json_t *table = json_object_get(samples, model->family->token_table);
+    const json_t *head = json_object_get(samples, GR_HEAD);
+    comparison found = {0};
+    size_t tensors = head != NULL;
+    for (size_t i = 0; i < module->count; i++) {
+        const char *name = module->parameters[i].name;
+        if (strcmp(name, GR_HEAD) == 0) {
+            compare_sample(&found, model, i, head ? head : table, rounding);
+        } else if (!gr_belongs_to_adapter(name)) {
+            compare_sample(&found, model, i, json_object_get(samples, name), rounding);
+            tensors++;
+        }
+        if (head && !model->config->separate_head && strcmp(name, model->family->token_table) == 0)
+            compare_sample(&found, model, i, head, rounding);
+    }
+    if (!found.different && tensors != json_object_size(samples))
+        found.different = "the number of layers";
+    return found;
+}
+
 // The weights have moved over half the way along the update, and further than chance would take
 // differences of that deviation.
 static bool has_update(const gr_module *module, double overlap, double deviation) {
@@ -149,7 +178,7 @@ static bool has_update(const gr_module *module, double overlap, double deviation
     return moved > now.update / 2 && moved > DEVIATIONS * deviation * sqrt(now.update);
 }
 
-static bool check_record(const gr_gpt2 *model, json_t *record, const char *owner) {
+static bool check_record(const gr_language_model *model, json_t *record, const char *owner) {
     const gr_module *module = model->module;
     gr_error *error = &module->context->error;
     json_int_t version = json_integer_value(json_object_get(record, "version"));
@@ -166,16 +195,7 @@ static bool check_record(const gr_gpt2 *model, json_t *record, const char *owner
         !gr_parse_decimal(digits, &overlap) || !json_is_object(samples))
         return gr_fail(error, GR_FORMAT, "%s: its " GR_FINGERPRINT_KEY " is damaged", owner);
 
-    comparison found = {0};
-    size_t tensors = 0;
-    for (size_t i = 0; i < module->count; i++)
-        if (!is_adapter_s(&module->parameters[i])) {
-            compare_sample(&found, module, i, json_object_get(samples, module->parameters[i].name),
-                           rounding + model->rounding);
-            tensors++;
-        }
-    if (!found.different && tensors != json_object_size(samples))
-        found.different = "the number of layers";
+    comparison found = compare_samples(model, samples, rounding + model->rounding);
     if (found.squares > 0 && has_update(module, overlap, sqrt(found.squares / found.count)))
         return gr_fail(error, GR_INVALID,
                        "%s: by its fingerprint, this model has the adapter merged in already, and "
@@ -188,7 +208,7 @@ static bool check_record(const gr_gpt2 *model, json_t *record, const char *owner
                            : gr_ok(module->context);
 }
 
-bool gr_gpt2_check_fingerprint(const gr_gpt2 *model, const char *text, const char *owner) {
+bool gr_check_fingerprint(const gr_language_model *model, const char *text, const char *owner) {
     if (!text || !gr_ok(model->module->context))
         return gr_ok(model->module->context);
     bool fits = !gr_json_is_larger(text, strlen(text), GR_MOST_JSON_VALUES);

@@ -1,103 +1,104 @@
-// GPT-2 as llama.cpp stores it: one file, with other names, and linear weights that are [out, in].
-#include "pretrained/model.h"
+// A model as llama.cpp stores it: a GGUF file with the settings, the tokenizer and the weights.
+#include "pretrained/config.h"
+#include "pretrained/tokenizer/tokenizer.h"
+#include "pretrained/weights.h"
 
-#include "nn/layers.h"
-
-#include <gradus/autograd.h>
-#include <gradus/ops.h>
-
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-static gr_name stored_name(const char *ours) {
-    static const char *const names[][2] = {
-        {"wte", "token_embd"},          {"wpe", "position_embd"}, {"ln_f", "output_norm"},
-        {"ln_1", "attn_norm"},          {"ln_2", "ffn_norm"},     {"attn.c_attn", "attn_qkv"},
-        {"attn.c_proj", "attn_output"}, {"mlp.c_fc", "ffn_up"},   {"mlp.c_proj", "ffn_down"}};
-    gr_name name = {""};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *part = strstr(ours, names[i][0]);
-        int block = part && part > ours ? (int)(part - ours) - 1 : 0; // ".7." of "h.7."
-        if (part)
-            snprintf(name.text, sizeof name.text, "%s%.*s%s%s", block ? "blk" : "", block, ours + 1,
-                     names[i][1], part + strlen(names[i][0]));
-    }
-    return name;
+static bool blame_file(const gr_language_model *model) {
+    return gr_error_prefix(&model->context->error, "%s", model->path);
 }
 
-static bool read_sizes(gr_gpt2 *model, const gr_file *file, gr_error *error) {
-    const char *kind = gr_metadata_string(gr_file_metadata(file, "general.architecture"), 0, NULL);
-    if (strcmp(gr_file_format(file), "gguf") != 0)
+static int64_t number_in(const gr_file *file, const char *key) {
+    int64_t number = 0;
+    gr_metadata_integer(gr_file_metadata(file, key), 0, &number);
+    return number;
+}
+
+// A large model is split into NAME-00001-of-00003.gguf and so on. The first part has the metadata.
+static bool open_other_parts(gr_shards *shards) {
+    const char *path = shards->model->path;
+    gr_error *error = &shards->model->context->error;
+    int64_t count = number_in(shards->files[0], "split.count");
+    if (count <= 1)
+        return true;
+    char ending[64];
+    int length = snprintf(ending, sizeof ending, "-00001-of-%05" PRId64 ".gguf", count);
+    int stem = (int)strlen(path) - length;
+    if (number_in(shards->files[0], "split.no") != 0 || stem < 0 ||
+        strcmp(path + stem, ending) != 0)
         return gr_fail(error, GR_FORMAT,
-                       "it is no GGUF file; for a Hugging Face model, name its folder");
-    if (!kind || strcmp(kind, "gpt2") != 0)
-        return gr_fail(error, GR_UNSUPPORTED,
-                       "its architecture is %.40s; give a model whose is gpt2",
-                       kind ? kind : "not stated");
-    const char *const keys[] = {"gpt2.context_length", "gpt2.embedding_length",
-                                "gpt2.attention.head_count", "gpt2.block_count"};
-    int64_t *const sizes[] = {&model->context, &model->width, &model->heads, &model->layers};
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        if (!gr_metadata_integer(gr_file_metadata(file, keys[i]), 0, sizes[i]) || *sizes[i] < 1 ||
-            *sizes[i] > INT32_MAX)
-            return gr_fail(error, GR_FORMAT, "%s must be a whole number above 0", keys[i]);
-    model->vocabulary = gr_file_shape(file, gr_file_find(file, "token_embd.weight")).sizes[0];
-
-    char beyond[64];
-    snprintf(beyond, sizeof beyond, "blk.%d.attn_norm.weight", (int)model->layers);
-    if (gr_file_find(file, beyond) >= 0)
-        return gr_fail(error, GR_FORMAT, "it has more layers than gpt2.block_count says");
-    double epsilon = 1e-5;
-    gr_metadata_real(gr_file_metadata(file, "gpt2.attention.layer_norm_epsilon"), 0, &epsilon);
-    return fabs(epsilon - 1e-5) < 1e-11 ||
-           gr_fail(error, GR_UNSUPPORTED,
-                   "its layer norm has epsilon %g, and Gradus supports only 1e-5", epsilon);
-}
-
-// Many files hold the token table a second time, as the output layer, and rounded in another way.
-static void check_tied(const gr_gpt2 *model, gr_file *file, const char *path) {
-    gr_context *context = model->module->context;
-    if (!gr_file_dtype(file, gr_file_find(file, "output.weight"), NULL))
-        return;
-    gr_scope scope = gr_scope_begin(context);
-    gr_tensor *table = gr_detach(gr_module_find(model->module, "wte.weight")),
-              *gap = gr_empty_like(table);
-    gr_file_load_into(file, "output.weight", gap);
-    gap = gr_sub(gap, table);
-    gr_tensor *share =
-        gr_div(gr_sum(gr_mul(gap, gap), GR_ALL_AXES), gr_sum(gr_mul(table, table), GR_ALL_AXES));
-    if (gr_item(gr_scope_return(scope, share)) > 0.04)
-        gr_fail(&context->error, GR_UNSUPPORTED,
-                "%s: its output layer is not its token table; give a model that ties the two",
-                path);
-}
-
-// A block's levels reach from its largest weight to the negative of that. At one end a weight may
-// be off by a whole step: q8_0 has 127 of those each way, and q4_0 has 8.
-static double rounding_of(const gr_file *file) {
-    double rounding = 0;
-    for (int64_t i = 0; i < gr_file_count(file); i++) {
-        const char *type = gr_file_stored_type(file, i);
-        if (*type == 'q')
-            rounding = fmax(rounding, strcmp(type, "q8_0") == 0 ? 1.0 / 127 : 1.0 / 8);
+                       "%s: by its split.count it is one of %" PRId64
+                       " parts; give the first, under a name that ends in %s",
+                       path, count, ending);
+    for (int number = 1; number < count; number++) {
+        gr_path part;
+        snprintf(part.text, sizeof part.text, "%.*s-%05d-of-%05" PRId64 ".gguf", stem, path,
+                 number + 1, count);
+        const gr_file *file = gr_add_shard(shards, part.text);
+        if (!file || number_in(file, "split.no") != number)
+            return gr_fail(error, GR_FORMAT, "%s: its split.no is not that of its name", part.text);
     }
-    return rounding;
+    return true;
 }
 
-bool gr_gpt2_from_gguf(gr_gpt2 *model, const char *path) {
-    gr_module *module = model->module;
-    gr_error *error = &module->context->error;
-    gr_file *file = gr_file_open(module->context, path);
-    if (file &&
-        !(read_sizes(model, file, error) && gr_gpt2_build(model, gr_count_stored(file)) &&
-          gr_tokenizer_from_gguf(&model->tokenizer, file, (int32_t)model->vocabulary, error)))
-        gr_error_prefix(error, "%s", path);
-    for (size_t i = 0; i < module->count; i++)
-        gr_file_load_into(file, stored_name(module->parameters[i].name).text,
-                          module->parameters[i].tensor);
-    model->rounding = rounding_of(file);
-    if (gr_ok(module->context))
-        check_tied(model, file, path);
-    gr_file_close(file);
-    return gr_ok(module->context);
+static bool read_config(gr_shards *shards, gr_gpt_config *config) {
+    gr_language_model *model = shards->model;
+    gr_error *error = &model->context->error;
+    model->settings = gr_settings_of_gguf(shards->files[0], error);
+    if (!model->settings)
+        return blame_file(model);
+    // The key for the vocabulary's size is optional.
+    const gr_file *file = gr_take_tensor(shards, "token_embd.weight");
+    int64_t rows = gr_file_shape(file, gr_file_find(file, "token_embd.weight")).sizes[0];
+    if (file && !gr_setting_of(model->settings, "vocab_size"))
+        gr_setting_put(model->settings, "vocab_size", json_integer(rows), error);
+    model->family = gr_read_config(model->settings, config, error);
+    // Rows that are mapped stay in their pairs. A copy for training gets transformers' order.
+    config->rope.interleaved = model->family == &gr_llama_family && !model->is_trainable;
+    return model->family || blame_file(model);
+}
+
+static bool read_divisors(gr_shards *shards, gr_gpt_config *config, float *divisors) {
+    gr_language_model *model = shards->model;
+    const char *name = "rope_freqs.weight";
+    gr_file *file = model->family == &gr_llama_family ? gr_take_tensor(shards, name) : NULL;
+    if (!file)
+        return true;
+    int64_t pairs = config->head_size / 2;
+    gr_tensor *stored = gr_zeros(model->context, GR_F32, GR_SHAPE(pairs));
+    gr_file_load_into(file, name, stored);
+    if (gr_read(stored, divisors, (size_t)pairs * sizeof *divisors) != GR_OK)
+        return false;
+    for (int64_t i = 0; i < pairs; i++)
+        if (!(divisors[i] > 0 && isfinite(divisors[i])))
+            return gr_fail(&model->context->error, GR_FORMAT, "%s: its %s must all be above 0",
+                           model->path, name);
+    config->rope.divisors = divisors;
+    return true;
+}
+
+static bool read_tokenizer(gr_language_model *model, const gr_file *file, int64_t vocabulary) {
+    model->tokenizer = gr_tokenizer_read_gguf(file);
+    model->generation_source = model->path;
+    if (model->tokenizer && gr_tokenizer_fit(model->tokenizer, vocabulary))
+        model->generation = gr_generation_of_gguf(file, model->tokenizer, &model->context->error);
+    return gr_ok(model->context) || blame_file(model);
+}
+
+bool gr_read_model_gguf(gr_language_model *model) {
+    gr_gpt_config config = {0};
+    float divisors[GR_LARGEST_HEAD / 2];
+    gr_shards shards = {.model = model};
+    const gr_file *file = gr_add_shard(&shards, model->path);
+    if (file && strcmp(gr_file_format(file), "gguf") != 0)
+        gr_fail(&model->context->error, GR_FORMAT,
+                "%s: it is no GGUF file; for a Hugging Face model, name its folder", model->path);
+    bool ok = gr_ok(model->context) && open_other_parts(&shards) && read_config(&shards, &config) &&
+              read_divisors(&shards, &config, divisors) && gr_check_shards(&shards, &config) &&
+              read_tokenizer(model, file, config.vocabulary) && gr_load_shards(&shards, &config);
+    gr_close_shards(&shards);
+    return ok;
 }

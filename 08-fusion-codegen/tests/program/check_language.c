@@ -6,6 +6,7 @@
 
 #define MODEL "--model samples/tiny-gpt2 "
 #define TEXT "--text samples/text.txt "
+#define QUANTIZED 0.01 // a product with quantized weights may round its inputs to 8 bits
 
 static const json_t *expected(const char *key) {
     static json_t *all; // kept to the end
@@ -18,7 +19,7 @@ TEST(runs_scoring_past_the_context) {
     assert_numbers(compute("logprobs", "score " MODEL TEXT), expected("logprobs"), 0, 1e-5);
     assert_numbers(json_object_get(last.json, "ids"), expected("ids"), 0, 0);
     assert_numbers(compute("logprobs", "score --model samples/tiny-gpt2.gguf " TEXT),
-                   expected("gguf"), 0, 1e-5);
+                   expected("gguf"), 0, QUANTIZED);
     assert_numbers(compute("logprobs", "score --adapter samples/tiny-adapter " MODEL TEXT),
                    expected("adapter"), 0, 1e-5);
     assert_numbers(compute("logprobs", "score --precision f16 " MODEL TEXT), expected("logprobs"),
@@ -66,7 +67,7 @@ TEST(runs_fine_tuning) {
     json_t *adapted =
         compute("logprobs", "score --model samples/tiny-gpt2.gguf --adapter adapter " TEXT);
     assert_true(total(adapted) > total(expected("gguf")) + 1);
-    assert_numbers(compute("logprobs", "score --model merged " TEXT), adapted, 0, 1e-6);
+    assert_numbers(compute("logprobs", "score --model merged " TEXT), adapted, 0, QUANTIZED);
     assert_int_equal(shell("test ! -e merged/adapter_config.json && test -s merged/loss.svg"), 0);
 }
 
@@ -119,10 +120,9 @@ TEST(each_mistake_says_what_to_change) {
     assert_fails(1, "how to download", "generate --model gpt2");
 
     const char *const models[][2] = {
-        {"s/\"gpt2\"/\"llama\"/",
-         "give a model with GPT-2's architecture: model_type is \"llama\""},
-        {"s/gelu_new/relu/", "activation_function is \"relu\""},
-        {"s/\"n_layer\": 2/\"n_layer\": 1/", "more layers than"},
+        {"s/\"gpt2\"/\"bert\"/", "model_type is bert, and Gradus runs only gpt2, llama"},
+        {"s/gelu_new/mish/", "activation_function is \"mish\""},
+        {"s/\"n_layer\": 2/\"n_layer\": 1/", "its weights have transformer.h.1."},
         {"s/\"n_embd\": 32/\"n_embd\": 1000000/", "do not fit its settings"},
         {"$d", "config.json: line"}};
     for (size_t i = 0; i < GR_COUNT(models); i++) {

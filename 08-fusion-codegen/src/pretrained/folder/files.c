@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/text_file.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -25,13 +27,33 @@ bool gr_is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool gr_make_folder(const char *path, gr_error *error) {
+    if (mkdir(path, 0777) == 0)
+        return true;
+    int cause = errno;
+    return gr_is_folder(path) ||
+           gr_fail(error, GR_IO, "cannot make the folder '%s': %s", path, strerror(cause));
+}
+
+// Python's integers have no limit, and transformers writes 10³⁰ for "no longest length". Jansson
+// stops at the end of such a number, and takes it as a real once its last two digits are "e2".
+static json_t *parse(char *text, size_t length, json_error_t *fault) {
+    enum { MOST_HUGE_INTEGERS = 8 };
+    for (int mended = 0;; mended++) {
+        json_t *value = json_loadb(text, length, 0, fault);
+        if (value || mended == MOST_HUGE_INTEGERS || strstr(fault->text, "too big") != fault->text)
+            return value;
+        memcpy(text + fault->position - 2, (char[]){'e', '2'}, 2);
+    }
+}
+
 json_t *gr_read_json(const char *path, gr_error *error) {
     size_t length;
     char *text = gr_read_json_text(path, &length, error);
     if (!text)
         return NULL;
     json_error_t fault;
-    json_t *value = json_loadb(text, length, 0, &fault);
+    json_t *value = parse(text, length, &fault);
     gr_free(text);
     if (json_is_object(value))
         return value;
@@ -45,12 +67,22 @@ json_t *gr_read_json(const char *path, gr_error *error) {
     return NULL;
 }
 
+// 15 digits write 1e-5 as people do, and 17 keep any number exactly.
+static size_t digits_for(const json_t *value) {
+    char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_t *again = text ? json_loads(text, 0, NULL) : NULL;
+    size_t digits = json_equal(again, value) ? 15 : 17;
+    json_decref(again);
+    free(text);
+    return digits;
+}
+
 bool gr_write_json(const char *path, json_t *value, gr_error *error) {
     gr_output out = {0};
     bool done = (value || gr_fail(error, GR_NO_MEMORY, "out of memory for %s", path)) &&
                 gr_output_open(&out, path, error);
     if (done) {
-        json_dumpf(value, out.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+        json_dumpf(value, out.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(digits_for(value)));
         fputc('\n', out.stream);
         done = gr_output_commit(&out, error);
     }
@@ -67,7 +99,10 @@ bool gr_check_choice(const json_t *object, const char *key, const char *allowed,
     size_t length = json_dumpb(value, text + 1, room, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
     length = strnlen(text + 1, length < room ? length : room);
     memcpy(text + 1 + length, "|", 2);
-    return strstr(allowed, text) ||
-           gr_fail(error, GR_UNSUPPORTED, "%s is %.*s, and Gradus supports only %.*s", key,
-                   (int)length, text + 1, (int)strcspn(allowed + 1, "|"), allowed + 1);
+    if (strstr(allowed, text))
+        return true;
+    int offered = strstr(allowed, "|null|") == allowed ? 0 : (int)strcspn(allowed + 1, "|");
+    return gr_fail(error, GR_UNSUPPORTED, "%.100s is %.*s, %s%.*s", key, (int)length, text + 1,
+                   offered ? "and Gradus supports only " : "which Gradus does not implement",
+                   offered, allowed + 1);
 }

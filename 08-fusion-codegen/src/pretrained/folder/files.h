@@ -14,6 +14,7 @@ typedef struct gr_path {
 gr_path gr_path_in(const char *folder, const char *name);
 bool gr_exists(const char *path);
 bool gr_is_folder(const char *path);
+bool gr_make_folder(const char *path, gr_error *error); // unless it exists
 
 // The file must hold an object.
 json_t *gr_read_json(const char *path, gr_error *error);
@@ -21,5 +22,5 @@ json_t *gr_read_json(const char *path, gr_error *error);
 bool gr_write_json(const char *path, json_t *value, gr_error *error);
 
 // Fails unless the setting is absent, null, or one of `allowed`: JSON texts between bars, as in
-// "|false|0|".
+// "|false|0|". The message offers the first, unless that is null or there is none.
 bool gr_check_choice(const json_t *object, const char *key, const char *allowed, gr_error *error);
