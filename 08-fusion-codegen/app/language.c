@@ -4,15 +4,19 @@
 #include "base/alloc.h"
 #include "base/text_file.h"
 
-bool open_language_model(session *s, gr_gpt2 *model, gr_ids *ids) {
-    size_t length;
+gr_language_model *open_language_model(session *s, gr_id_list *ids) {
+    size_t count;
     char *text =
-        s->chosen.text ? gr_read_text(s->chosen.text, s->chosen.encoding, &length, s->error) : NULL;
-    bool ok = gr_ok(s->context) && gr_gpt2_open(model, s->context, s->chosen.model) &&
-              (!s->chosen.adapter || gr_gpt2_load_adapter(model, s->chosen.adapter)) &&
-              (!text || gr_encode(&model->tokenizer, text, ids, s->error));
+        s->chosen.text ? gr_read_text(s->chosen.text, s->chosen.encoding, &count, s->error) : NULL;
+    gr_language_model *model = gr_language_model_open(s->context, s->chosen.model);
+    if (s->chosen.adapter)
+        gr_language_model_load_adapter(model, s->chosen.adapter);
+    const int32_t *found =
+        text ? gr_tokenizer_encode(gr_language_model_tokenizer(model), text, true, &count) : NULL;
+    if (found && !gr_id_list_append(ids, found, count))
+        gr_no_memory(s->error);
     gr_free(text);
-    return ok;
+    return gr_ok(s->context) ? model : NULL;
 }
 
 gr_tensor *tokens_of(session *s, const int32_t *ids, int64_t rows, int64_t columns) {

@@ -9,9 +9,13 @@
 #include <signal.h>
 #include <string.h>
 
-#define DOWNLOAD                                                                                 \
-    "curl -fL --create-dirs -o 'gpt2/#1' 'https://huggingface.co/openai-community/gpt2/resolve/" \
-    "main/{config.json,tokenizer.json,model.safetensors}'\n  "
+#define DOWNLOAD                                                                             \
+    "curl -fL --create-dirs -o 'smollm2/#1' 'https://huggingface.co/HuggingFaceTB/"          \
+    "SmolLM2-135M-Instruct/resolve/main/{config.json,generation_config.json,tokenizer.json," \
+    "tokenizer_config.json,model.safetensors}'\n  "
+
+#define GENERATION \
+    "adapter prompt chat system tokens temperature top-k top-p min-p repetition-penalty stop "
 
 // clang-format off
 static const command commands[] = {
@@ -28,15 +32,21 @@ static const command commands[] = {
     {"export", NULL, "Turns a model from `train` into a C program or an ONNX model",
      "model format out ", "", ONLY_CPU,
      "gradus export --model iris.safetensors --format c --out iris.c", export_model},
-    {"generate", NULL, "Continues a text with GPT-2, from a Hugging Face folder or a GGUF file",
-     "model ", "adapter prompt tokens temperature top-k ", ONE_DEVICE,
-     DOWNLOAD "gradus generate --model gpt2 --prompt 'The lighthouse keeper'", generate},
-    {"score", NULL, "Prints GPT-2's perplexity on a text",
+    {"generate", NULL, "Continues a text with a model from a Hugging Face folder or a GGUF file",
+     "model ", GENERATION, ONE_DEVICE,
+     DOWNLOAD "gradus generate --model smollm2 --prompt 'The lighthouse keeper'", generate},
+    {"chat", NULL, "Replies to each line of standard input, as one conversation",
+     "model ", GENERATION "encoding ", ONE_DEVICE,
+     DOWNLOAD "gradus chat --model smollm2 --system 'You keep a lighthouse.'", chat},
+    {"score", NULL, "Prints a language model's perplexity on a text",
      "model text ", "encoding adapter ", ONE_DEVICE,
-     "gradus score --model gpt2 --text story.txt", score},
-    {"finetune", NULL, "Trains GPT-2, or a LoRA adapter for it, on a text",
+     "gradus score --model smollm2 --text story.txt", score},
+    {"finetune", NULL, "Trains a language model, or a LoRA adapter for it, on a text",
      "model text ", "encoding lora-rank batch context steps lr out merge resume ", MANY_DEVICES,
-     "gradus finetune --model gpt2 --text story.txt --steps 100 --out adapter", finetune},
+     "gradus finetune --model smollm2 --text story.txt --steps 100 --out adapter", finetune},
+    {"quantize", NULL, "Writes a language model as a GGUF file, with smaller weights",
+     "model type out ", "adapter ", ONLY_CPU,
+     "gradus quantize --model smollm2 --type q8_0 --out smollm2.gguf", quantize},
     {"inspect", "FILE", "Lists the tensors in a safetensors, .npy or GGUF file",
      "", "values ", NO_DEVICE,
      "gradus inspect iris.safetensors", inspect},

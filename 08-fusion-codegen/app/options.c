@@ -20,7 +20,9 @@ static const gr_option table[] = {
     {"dates", "day-first|month-first", AS(CHOICE, dates), "the CSV's order, if that is unclear"},
     {"model", "PATH", AS(TEXT, model), "the model to use"},
     {"adapter", "DIR", AS(TEXT, adapter), "a LoRA adapter for it, in PEFT's layout"},
-    {"prompt", "TEXT", AS(ANY_TEXT, prompt), "the text to continue"},
+    {"prompt", "TEXT", AS(ANY_TEXT, prompt), "the text to continue, or a chat's first message"},
+    {"chat", "", AS(FLAG, chat), "reply to the prompt, through the model's chat template"},
+    {"system", "TEXT", AS(ANY_TEXT, system), "the system's message, which opens a chat"},
     {"text", "FILE", AS(TEXT, text), "a text file"},
     {"encoding", "NAME", AS(TEXT, encoding), "of the text, unless UTF-8 or marked UTF-16"},
     {"hidden", "N[,N]", AS(SIZES, hidden), "the widths of the hidden layers (256)"},
@@ -29,17 +31,22 @@ static const gr_option table[] = {
     {"steps", "N", AS(FROM_0, steps), "steps in all, those before --resume included"},
     {"batch", "N", AS(FROM_1, batch), "samples in a step (128; for finetune 4, for cost 8)"},
     {"context", "N", AS(FROM_1, context), "tokens in a sample (64; for cost 1024)"},
-    {"lr", "X", AS(REAL, learning_rate), "the learning rate (0.001; for all of GPT-2 0.00005)"},
+    {"lr", "X", AS(REAL, learning_rate), "the learning rate (0.001; for a whole model 0.00005)"},
     {"no-shuffle", "", AS(FLAG, no_shuffle), "take the samples in their order"},
     {"init", "FILE", AS(TEXT, init), "start from this model's weights"},
     {"format", "c|onnx", AS(CHOICE, format), "what to write"},
+    {"type", "f16|q8_0|q4_0", AS(CHOICE, type), "how to store the matrices"},
     {"out", "PATH", AS(TEXT, out), "where to write the result"},
     {"merge", "", AS(FLAG, merge), "write a whole model, with the adapter folded in"},
     {"resume", "", AS(FLAG, resume), "go on from the checkpoint that belongs to --out"},
     {"overwrite", "", AS(FLAG, overwrite), "replace an --out that exists"},
-    {"tokens", "N", AS(FROM_0, tokens), "how many to add at most (50)"},
-    {"temperature", "X", AS(REAL, temperature), "0 always takes the likeliest token (0.8)"},
-    {"top-k", "N", AS(FROM_0, top_k), "draw among this many; 0 is all (40)"},
+    {"tokens", "N", AS(FROM_0, tokens), "how many to add at most (the model's, or 50; a reply 2048)"},
+    {"temperature", "X", AS(REAL, temperature), "0 always takes the likeliest token (the model's, or 0.8)"},
+    {"top-k", "N", AS(FROM_0, top_k), "draw among this many; 0 is all (the model's, or 40)"},
+    {"top-p", "X", AS(REAL, top_p), "then among the fewest that add up to X (the model's, or 1)"},
+    {"min-p", "X", AS(REAL, min_p), "and have X times the best one's odds (the model's, or 0)"},
+    {"repetition-penalty", "X", AS(POSITIVE, repetition_penalty), "above 1 it weakens repeats (the model's, or 1)"},
+    {"stop", "TEXT", AS(TEXTS, stops), "end before this text; up to 8 may be given"},
     {"values", "", AS(FLAG, values), "print the elements too"},
     {"probabilities", "", AS(FLAG, probabilities), "print that of each class too"},
     {"shape", "N[,N]", AS(SIZES, shape), "of every variable (2,3)"},
@@ -81,11 +88,13 @@ static void select_options(const command *c, gr_option taken[OPTIONS + 1]) {
 }
 
 static void clear(options *chosen) {
-    *chosen = (options){.learning_rate = NOT_GIVEN, .temperature = NOT_GIVEN};
+    *chosen = (options){0};
     for (const gr_option *o = table; o < table + OPTIONS; o++)
         if (o->kind == GR_OPTION_FROM_0 || o->kind == GR_OPTION_FROM_1 ||
             o->kind == GR_OPTION_CHOICE)
             memcpy((char *)chosen + o->offset, &(int64_t){NOT_GIVEN}, sizeof(int64_t));
+        else if (o->kind == GR_OPTION_REAL || o->kind == GR_OPTION_POSITIVE)
+            memcpy((char *)chosen + o->offset, &(double){NOT_GIVEN}, sizeof(double));
 }
 
 // Only texts and choices are ever required.

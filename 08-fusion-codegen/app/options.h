@@ -9,14 +9,15 @@ enum { NOT_GIVEN = -1 };
 // from 0.
 typedef struct options {
     const char *operand, *device, *data, *label, *init, *out, *model, *adapter, *prompt, *text;
-    const char *encoding, *validation, *ignore, *card;
+    const char *encoding, *validation, *ignore, *card, *system;
     int64_t task, dates;
     bool probabilities;
     int64_t seed, epochs, steps, batch, tokens, top_k, lora_rank, context;
-    int64_t precision, header, decimal, target, format, preset;
-    double learning_rate, temperature;
+    int64_t precision, header, decimal, target, format, preset, type;
+    double learning_rate, temperature, top_p, min_p, repetition_penalty;
+    gr_text_list stops;
     gr_size_list hidden, shape;
-    bool no_fuse, json, no_shuffle, resume, overwrite, merge, values, grad, help;
+    bool chat, no_fuse, json, no_shuffle, resume, overwrite, merge, values, grad, help;
 } options;
 
 typedef struct session session;

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 void say(const session *s, const char *format, ...) {
     if (!s->leads)
@@ -25,7 +26,9 @@ void print_json(session *s, json_t *object) {
     if (!object) {
         gr_out_of_memory(s->context);
     } else if (gr_ok(s->context)) {
-        json_dumpf(object, stdout, JSON_REAL_PRECISION(9));
+        // JSON escapes only the first 32 control characters, and a terminal obeys others too.
+        json_dumpf(object, stdout,
+                   JSON_REAL_PRECISION(9) | (isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0));
         putchar('\n');
     }
     json_decref(object);

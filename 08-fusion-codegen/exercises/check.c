@@ -5,7 +5,8 @@
 #include "base/alloc.h"
 #include "distributed/group.h"
 #include "jit/payoff.h"
-#include "pretrained/model.h"
+#include "pretrained/generation/sampling.h"
+#include "pretrained/tokenizer.h"
 
 #include <gradus/fusion.h>
 #include <gradus/ops.h>
@@ -15,26 +16,27 @@
 
 // ---- GPT-2
 
-static void try_sample(const float *given, double temperature, int top_k, double chance,
-                       int token) {
-    float logits[] = {given[0], given[1], given[2]};
-    gr_given("logits = {%g, %g, %g}, temperature = %g, top_k = %d, chance = %g", logits[0],
-             logits[1], logits[2], temperature, top_k, chance);
-    gr_expect(gr_sample(logits, 3, temperature, top_k, chance), token, 0, "the token");
+static void try_sample(const float *logits, double temperature, double top_p, double min_p,
+                       double chance, int token) {
+    gr_given("logits = {%g, %g, %g}, temperature = %g, top_p = %g, min_p = %g, chance = %g",
+             logits[0], logits[1], logits[2], temperature, top_p, min_p, chance);
+    gr_generation_config config = {
+        .do_sample = true, .temperature = temperature, .top_p = top_p, .min_p = min_p};
+    gr_candidate room[3];
+    gr_expect(gr_sample(logits, 3, &config, chance, room), token, 0, "the token");
 }
 
 static void check_sample(void) {
     const float eighths[] = {0, logf(4), logf(3)}; // shares of 1/8, 4/8 and 3/8
-    try_sample(eighths, 0, 0, 0.99, 1);
-    try_sample(eighths, 1, 0, 0.12, 0);
-    try_sample(eighths, 1, 0, 0.13, 1);
-    try_sample(eighths, 1, 0, 0.63, 2);
-    try_sample(eighths, 0.5, 0, 0.05, 1);
-    try_sample(eighths, 1, 2, 0.01, 1);
-    try_sample(eighths, 1, 2, 0.58, 2);
-    try_sample(eighths, 1, 9, 0.01, 0);
-    try_sample((float[]){1000, 1001, 1000}, 1, 0, 0.1, 0);
-    try_sample((float[]){1, NAN, 2}, 1, 0, 0.5, -1);
+    try_sample(eighths, 1, 1, 0, 0.12, 0);
+    try_sample(eighths, 1, 1, 0, 0.13, 1);
+    try_sample(eighths, 1, 1, 0, 0.63, 2);
+    try_sample(eighths, 0.5, 1, 0, 0.05, 1);
+    try_sample(eighths, 1, 0.8, 0, 0.01, 1);
+    try_sample(eighths, 1, 0.8, 0, 0.58, 2);
+    try_sample(eighths, 1, 1, 0.3, 0.01, 1);
+    try_sample(eighths, 1, 1, 0.2, 0.01, 0);
+    try_sample((float[]){1000, 1001, 1000}, 1, 1, 0, 0.1, 0);
 }
 
 // Every byte is a token, and so are these, in the order of their merges.

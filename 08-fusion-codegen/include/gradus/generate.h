@@ -93,14 +93,13 @@ GR_API const gr_completion *gr_generate(gr_language_model *model, const char *pr
 
 // Continues `count` prompts of any lengths at once, reading each weight once for all of them, and
 // returns a completion for each.
-GR_API const gr_completion *gr_generate_batch(gr_language_model *model, const char *const *prompts,
+GR_API const gr_completion *gr_generate_batch(gr_language_model *model, const char *const *texts,
                                               size_t count, const gr_generation_config *config);
 
-// The same from tokens: prompts[r] has lengths[r] of them.
+// The same from tokens: ids[r] has lengths[r] of them.
 GR_API const gr_completion *gr_generate_from_ids(gr_language_model *model,
-                                                 const int32_t *const *prompts,
-                                                 const size_t *lengths, size_t count,
-                                                 const gr_generation_config *config);
+                                                 const int32_t *const *ids, const size_t *lengths,
+                                                 size_t count, const gr_generation_config *config);
 
 // ---- Chat
 
