@@ -18,23 +18,37 @@ GR_LANE gr_lanes cached_lanes(const void *data, bool is_f16, int64_t at) {
                   : gr_load_lanes((const float *)data + at);
 }
 
+GR_LANE void prefetch_row(const gr_cached_rows *rows, int64_t row) {
+    const int64_t bytes = rows->is_f16 ? 2 : 4;
+    for (int64_t at = 0; at < rows->size * bytes; at += 64)
+        __builtin_prefetch((const char *)rows->data + row * rows->stride * bytes + at);
+}
+
 // A strip of keys at a time. The last strip may repeat its last key.
 GR_LANE void score_strips(const gr_cached_rows *keys, bool is_f16, int queries,
-                          const gr_tile *query_rows, float scale, const gr_tile *scores) {
+                          const gr_cached_rows *values, const gr_tile *query_rows, float scale,
+                          const gr_tile *scores) {
     const float *query = query_rows->data;
     const int64_t count = keys->count, size = keys->size, pitch = query_rows->row_stride;
     for (int64_t first = 0; first < count; first += STRIP) {
         gr_lanes sums[GR_SHARING_QUERIES][STRIP] = {0};
         int64_t starts[STRIP];
-        UNROLL for (int k = 0; k < STRIP; k++) starts[k] =
-            (first + k < count ? first + k : count - 1) * keys->stride;
+        UNROLL
+        for (int k = 0; k < STRIP; k++)
+            starts[k] = (first + k < count ? first + k : count - 1) * keys->stride;
+        for (int64_t row = first; row < first + STRIP && row < values->count; row++)
+            prefetch_row(values, row);
         for (int64_t d = 0; d < size; d += GR_LANES)
-            UNROLL for (int k = 0; k < STRIP; k++) {
-                gr_lanes key = cached_lanes(keys->data, is_f16, starts[k] + d);
-                UNROLL for (int q = 0; q < queries; q++) sums[q][k] =
+            UNROLL
+        for (int k = 0; k < STRIP; k++) {
+            gr_lanes key = cached_lanes(keys->data, is_f16, starts[k] + d);
+            UNROLL
+            for (int q = 0; q < queries; q++)
+                sums[q][k] =
                     gr_lanes_mul_add(gr_load_lanes(query + q * pitch + d), key, sums[q][k]);
-            }
-        UNROLL for (int q = 0; q < queries; q++)
+        }
+        UNROLL
+        for (int q = 0; q < queries; q++)
             gr_sum_lanes((float *)scores->data + q * scores->row_stride + first, sums[q], scale);
     }
 }
@@ -46,16 +60,22 @@ GR_LANE void mix_strip(const gr_cached_rows *values, bool is_f16, int queries, i
     gr_lanes sums[GR_SHARING_QUERIES][STRIP] = {0};
     for (int64_t key = 0; key < values->count; key++) {
         gr_lanes weight[GR_SHARING_QUERIES];
-        UNROLL for (int q = 0; q < queries; q++) weight[q] =
-            weights[q * weight_rows->row_stride + key] - (gr_lanes){0};
-        UNROLL for (int64_t v = 0; v < vectors; v++) {
+        UNROLL
+        for (int q = 0; q < queries; q++)
+            weight[q] = weights[q * weight_rows->row_stride + key] - (gr_lanes){0};
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
             gr_lanes value =
                 cached_lanes(values->data, is_f16, key * values->stride + first + v * GR_LANES);
-            UNROLL for (int q = 0; q < queries; q++) sums[q][v] =
-                gr_lanes_mul_add(weight[q], value, sums[q][v]);
+            UNROLL
+            for (int q = 0; q < queries; q++)
+                sums[q][v] = gr_lanes_mul_add(weight[q], value, sums[q][v]);
         }
     }
-    UNROLL for (int q = 0; q < queries; q++) UNROLL for (int64_t v = 0; v < vectors; v++)
+    UNROLL
+    for (int q = 0; q < queries; q++)
+        UNROLL
+    for (int64_t v = 0; v < vectors; v++)
         gr_store_lanes((float *)out->data + q * out->row_stride + first + v * GR_LANES, sums[q][v]);
 }
 
@@ -92,8 +112,8 @@ GR_LANE void mix_strips(const gr_cached_rows *values, bool is_f16, int queries,
     }
 
 static void decode_score(const gr_tile *scores, const gr_tile *query_rows, int queries,
-                         gr_cached_rows keys, float scale) {
-    WITH_CONSTANTS(score_strips, &keys, queries, query_rows, scale, scores)
+                         gr_cached_rows keys, gr_cached_rows values, float scale) {
+    WITH_CONSTANTS(score_strips, &keys, queries, &values, query_rows, scale, scores)
 }
 
 static void decode_mix(const gr_tile *out, const gr_tile *weights, int queries,

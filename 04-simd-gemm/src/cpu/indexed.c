@@ -105,21 +105,41 @@ static void decode_share(void *context, int task, int tasks) {
     }
 }
 
+// totals += terms, over some columns of one run. Anything but adjacent f32 goes through a buffer.
+static void add_run(const indexed_plan *plan, char *totals, char *terms, gr_range columns) {
+    enum { PIECE = 256 };
+    const gr_cpu_kernels *kernels = plan->kernels;
+    gr_map_kernel *add = kernels->map[GR_F32][GR_MAP_ADD];
+    gr_dtype dtype = plan->table->dtype;
+    if (dtype == GR_F32 && plan->table_step == 1 && plan->plain_step == 1) {
+        void *in[GR_MAX_INPUTS] = {(float *)totals + columns.begin, (float *)terms + columns.begin};
+        add(in[0], in, columns.end - columns.begin, 0);
+        return;
+    }
+    int64_t size = (int64_t)gr_element_size(dtype);
+    for (int64_t j = columns.begin; j < columns.end; j += PIECE) {
+        int64_t count = gr_smaller(PIECE, columns.end - j);
+        float sums[PIECE], added[PIECE];
+        gr_tile target = {totals + j * plan->table_step * size, 0, plan->table_step};
+        gr_tile source = {terms + j * plan->plain_step * size, 0, plan->plain_step};
+        kernels->move[dtype][GR_F32](&(gr_tile){sums, 0, 1}, &target, 1, count);
+        kernels->move[dtype][GR_F32](&(gr_tile){added, 0, 1}, &source, 1, count);
+        add(sums, (void *[GR_MAX_INPUTS]){sums, added}, count, 0);
+        kernels->move[GR_F32][dtype](&target, &(gr_tile){sums, 0, 1}, 1, count);
+    }
+}
+
 // Two runs may land on the same row, so threads share the columns and each visits every run.
 static void scatter_share(void *context, int task, int tasks) {
     indexed_plan *plan = context;
-    gr_map_kernel *add = plan->kernels->map[GR_F32][GR_MAP_ADD];
     gr_range share = gr_share(plan->length, GR_LINE_FLOATS, task, tasks);
     int64_t position[GR_MAX_RANK] = {0};
     do {
-        float *totals = look_up(plan, position), *terms = plain_run(plan, position);
-        if (totals && plan->table_step == 1 && plan->plain_step == 1) {
-            void *in[GR_MAX_INPUTS] = {totals + share.begin, terms + share.begin};
-            add(in[0], in, share.end - share.begin, 0);
-        } else if (totals) {
-            for (int64_t j = share.begin; j < share.end; j++)
-                totals[j * plan->table_step] += terms[j * plan->plain_step];
-        }
+        void *totals = look_up(plan, position), *terms = plain_run(plan, position);
+        if (totals && plan->length == 1 && plan->table->dtype == GR_F32)
+            *(float *)totals += *(float *)terms;
+        else if (totals)
+            add_run(plan, totals, terms, share);
     } while (gr_next_position(&plan->runs, position));
 }
 
@@ -134,7 +154,7 @@ bool gr_cpu_gather(gr_backend *self, const gr_instruction *instruction, gr_error
 }
 
 bool gr_cpu_scatter_add(gr_backend *self, const gr_instruction *instruction, gr_error *error) {
-    if (instruction->out.dtype != GR_F32 || instruction->in[0].dtype != GR_F32)
+    if (instruction->out.dtype == GR_F64 || instruction->in[0].dtype != instruction->out.dtype)
         return gr_ref_run(self, instruction, error);
     indexed_plan plan;
     make_plan(&plan, instruction, &instruction->out, &instruction->in[0]);

@@ -57,8 +57,9 @@ typedef struct gr_cached_rows {
 enum { GR_SHARING_QUERIES = 3 };
 typedef struct gr_decode_kernels {
     // scores = scale · queries · keysᵀ. It may fill up each row of scores to a multiple of 4.
+    // Meanwhile it has the values fetched from memory.
     void (*score)(const gr_tile *scores, const gr_tile *query_rows, int queries,
-                  gr_cached_rows keys, float scale);
+                  gr_cached_rows keys, gr_cached_rows values, float scale);
     // out = weights · values
     void (*mix)(const gr_tile *out, const gr_tile *weights, int queries, gr_cached_rows values);
 } gr_decode_kernels;

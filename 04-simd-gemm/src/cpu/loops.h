@@ -109,6 +109,9 @@ GR_LANE int64_t move_f16_vectors(gr_dtype from, gr_dtype to, void *target, const
                     move_f16_vectors(GR_##from_dtype, GR_##to_dtype, target, source, columns); \
                 for (; j < columns; j++)                                                       \
                     target[j] = From##_to_##To(source[j]);                                     \
+            } else if (to_step == 1 && from_step == 2) { /* one of each pair */                \
+                for (int64_t j = 0; j < columns; j++)                                          \
+                    target[j] = From##_to_##To(source[2 * j]);                                 \
             } else if (to_step == 1 && from_step == 0) {                                       \
                 const To value = From##_to_##To(*source);                                      \
                 for (int64_t j = 0; j < columns; j++)                                          \

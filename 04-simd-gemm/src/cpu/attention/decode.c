@@ -93,7 +93,7 @@ static void attend_queries(const key_span *span, gr_range chosen, float *query_r
     }
     _Alignas(64) float scores[GR_SHARING_QUERIES][SPAN_KEYS];
     gr_tile score_rows = {scores, SPAN_KEYS, 1};
-    kernels->score(&score_rows, &(gr_tile){query_rows, pitch, 1}, count, span->keys,
+    kernels->score(&score_rows, &(gr_tile){query_rows, pitch, 1}, count, span->keys, span->values,
                    (float)work->scale);
     float *results = (float *)span->partials + chosen.begin * step;
     for (int i = 0; i < count; i++) {
