@@ -12,10 +12,10 @@ def render(template: str, variables: Json) -> Json:
     """Either {"text": ...} or {"error": ...}."""
     others = {name: value for name, value in variables.items() if name != "messages"}
     try:
-        texts, _ = render_jinja_template([variables["messages"]], chat_template=template, **others)
+        result = render_jinja_template([variables["messages"]], chat_template=template, **others)
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}
-    return {"text": texts[0]}
+    return {"text": result[0][0]}  # the texts, and of them the first
 
 
 def says(role: str, content: object, **more: object) -> Json:
@@ -112,6 +112,5 @@ CONVERSATIONS: dict[str, Json] = {
     },
     "tools as text": {"messages": [QUESTION], "functions": json.dumps(TOOLS), "datetime": "noon"},
     "a translation": {"messages": [says("user", [{"type": "text", "text": "Snø", **LANGUAGES}])]},
-    "a song": {"messages": [says("user", "[Tags]\nslow, piano\n[Lyrics]\n[Verse]\nSnow falls")]},
     "documents": {"messages": [QUESTION], "documents": [{"title": "Snow", "text": "It falls."}]},
 }

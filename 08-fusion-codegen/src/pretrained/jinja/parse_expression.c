@@ -88,7 +88,7 @@ static bool has_another(parser *p, bool first, const char *closing) {
 
 static node *parse_display(parser *p, node_kind kind, const char *closing) {
     node *n = gr_jinja_new_node(p, kind);
-    for (node **end = &n->items; has_another(p, !n->items, closing); end = &(*end)->next) {
+    for (node **end = &n->items; has_another(p, end == &n->items, closing); end = &(*end)->next) {
         *end = gr_jinja_parse_expression(p);
         if (kind == NODE_DICT) {
             gr_jinja_expect(p, ":");
@@ -136,7 +136,7 @@ static node *parse_primary(parser *p) {
 
 static node *parse_arguments(parser *p, node *n) {
     n->value = empty(LIST);
-    for (node **end = &n->items; has_another(p, !n->items, ")"); end = &(*end)->next) {
+    for (node **end = &n->items; has_another(p, end == &n->items, ")"); end = &(*end)->next) {
         if (gr_jinja_accept(p, "*") || gr_jinja_accept(p, "**"))
             gr_jinja_refuse(p->j, "unpacking arguments with `*`");
         if (p->at->kind == TOKEN_NAME && gr_jinja_is_at(p->at->next, "=")) {

@@ -72,10 +72,10 @@ static void note_names(survey *s, const node *n, bool in_if) {
             }
             note_names(s, branch, true);
         } else {
-            const node *parts[] = {n->condition, n->subject, n->operand, n->items};
-            for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-                if (parts[i])
-                    note_names(s, parts[i], guarded);
+            note_names(s, n->condition, guarded);
+            note_names(s, n->subject, guarded);
+            note_names(s, n->operand, guarded);
+            note_names(s, n->items, guarded);
             if (n->kind == NODE_SET)
                 note_target(s, n->target, !guarded);
         }
