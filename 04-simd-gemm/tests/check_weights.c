@@ -214,6 +214,7 @@ static bool format_is_right(const gr_weight_kernel *kernel, gr_weight_format for
     const weight_case cases[] = {
         {format, 1, 1, unit, 1, 0, RANDOM_BYTES},
         {format, 1, 101, 2 * unit, -0.75F, 0.5F, RANDOM_BYTES},
+        {format, 3, 19, 2 * unit, 1, 0, RANDOM_BYTES},
         {format, 11, 35, 3 * unit, 1.5F, -2, RANDOM_BYTES},
         // The largest sums of either sign, which would saturate in too few bits.
         {format, 2, 4, unit, 1, 0, 0xFF},
@@ -227,10 +228,11 @@ static bool format_is_right(const gr_weight_kernel *kernel, gr_weight_format for
 }
 
 bool weights_are_right(const gr_weight_kernel *kernel) {
-    // Several strips that threads share unevenly, and a depth that takes two passes.
+    // Several strips that threads share unevenly, a row of two tiles, and a depth of two passes.
     const weight_case large[] = {
         {GR_WEIGHTS_Q4_0, GR_MAX_STRIP_ROWS + 3, 70, 32, 1, 0, RANDOM_BYTES},
         {GR_WEIGHTS_F16, GR_MAX_STRIP_ROWS + 3, 70, 16, 1, 1, RANDOM_BYTES},
+        {GR_WEIGHTS_Q8_0, 1, 1600, 32, 1, 0, RANDOM_BYTES},
         {GR_WEIGHTS_Q5_0, 2, 2, 33 << 10, 2, 0.5F, RANDOM_BYTES},
     };
     bool right = true;

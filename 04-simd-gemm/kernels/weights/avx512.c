@@ -1,6 +1,6 @@
 // Weights in AVX-512 with VNNI, whose dpbusd does a whole step: it multiplies four unsigned bytes
 // by four signed ones, and adds the products to a 32-bit lane.
-enum { LANES = 16, STRIP_VECTORS = 2, HALF_ROWS = 6, HALF_COLUMNS = 4 };
+enum { LANES = 16, PANEL_VECTORS = 2, SIGNED_CODES = 0, HALF_ROWS = 6, HALF_COLUMNS = 4 };
 
 #include "weights/halves.h"
 #include "weights/quantized.h"
@@ -26,6 +26,10 @@ GR_INLINE words zip_high(words a, words b) {
     return (words)_mm512_unpackhi_epi32((__m512i)a, (__m512i)b);
 }
 
+GR_INLINE words extend(halves bits) {
+    return (words)_mm512_cvtepu16_epi32((__m256i)bits);
+}
+
 GR_INLINE floats widen_f16(halves bits) {
     return _mm512_cvtph_ps((__m256i)bits);
 }
@@ -34,14 +38,10 @@ GR_INLINE floats multiply_add(floats a, floats b, floats c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
-GR_INLINE integers dot(const words *codes, int64_t steps, int bits, const int8_t *values,
-                       int32_t correction) {
-    (void)bits;
-    __m512i total = _mm512_set1_epi32(correction);
-    GR_UNROLL
-    for (int64_t s = 0; s < steps; s++)
-        total = _mm512_dpbusd_epi32(total, (__m512i)codes[s], (__m512i)broadcast_step(values, s));
-    return (integers)total;
+GR_INLINE void add_step(dot *sum, int64_t step, int bits, words codes, integers values) {
+    (void)step, (void)bits;
+    sum->total =
+        (integers)_mm512_dpbusd_epi32((__m512i)sum->total, (__m512i)codes, (__m512i)values);
 }
 
 const gr_weight_kernel gr_avx512_weights = {"avx512", round_rows, multiply_quantized,

@@ -5,12 +5,18 @@
 #include "quad.h"
 #include "weights/vectors.h"
 
-// The first `count` weights, and zeros after them. A bf16 is the top half of an f32.
+// The first `count` floats, and zeros after them.
+GR_INLINE floats load_floats(const float *source, int64_t count) {
+    floats x = {0};
+    memcpy(&x, source, (size_t)count * sizeof(float));
+    return x;
+}
+
+// Likewise for weights. A bf16 is the top half of an f32.
 GR_INLINE floats load_halves(gr_weight_format format, const uint8_t *source, int64_t count) {
     halves bits = {0};
     memcpy(&bits, source, (size_t)count * sizeof(uint16_t));
-    return format == GR_WEIGHTS_F16 ? widen_f16(bits)
-                                    : (floats)(__builtin_convertvector(bits, words) << 16);
+    return format == GR_WEIGHTS_F16 ? widen_f16(bits) : (floats)(extend(bits) << 16);
 }
 
 GR_INLINE float add_lanes(floats x) {
@@ -47,14 +53,15 @@ GR_INLINE void add_products(const half_tile *h, int64_t p, int64_t count,
 
 GR_INLINE void multiply_half_tile(const gr_weight_tile *t, gr_weight_format format, int64_t top,
                                   int64_t rows, int64_t first) {
+    const int64_t spacing = stream_length(t, HALF_COLUMNS);
     half_tile h = {format, rows, t->a + top * t->a_row_stride, t->a_row_stride, {0}};
-    find_columns(t, first, HALF_COLUMNS, h.columns);
-    const uint8_t *next = t->b + (first + HALF_COLUMNS) * t->column_bytes;
+    find_columns(t, first, spacing, HALF_COLUMNS, h.columns);
 
     floats sums[HALF_ROWS][HALF_COLUMNS] = {0};
     int64_t p = 0;
     for (; p + LANES <= t->depth; p += LANES) {
-        next = prefetch_next(next, HALF_COLUMNS * (int64_t)sizeof(halves));
+        if (rows < HALF_ROWS) // a whole tile has no time to spare, and seldom waits
+            prefetch_streams(h.columns, HALF_COLUMNS, 2 * p, sizeof(halves));
         add_products(&h, p, LANES, sums);
     }
     if (p < t->depth)
@@ -62,11 +69,9 @@ GR_INLINE void multiply_half_tile(const gr_weight_tile *t, gr_weight_format form
 
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
-        float *c = t->c + (top + i) * t->c_row_stride + first;
         GR_UNROLL
         for (int64_t j = 0; j < HALF_COLUMNS; j++)
-            if (first + j < t->columns)
-                c[j] = t->alpha * add_lanes(sums[i][j]) + (t->beta == 0 ? 0 : t->beta * c[j]);
+            store_sum(t, add_lanes(sums[i][j]), top + i, first + j * spacing);
     }
 }
 
@@ -74,7 +79,7 @@ GR_INLINE void multiply_half_tile(const gr_weight_tile *t, gr_weight_format form
 GR_INLINE int64_t multiply_half_rows(const gr_weight_tile *t, gr_weight_format format, int64_t top,
                                      int64_t rows) {
     for (; top + rows <= t->rows; top += rows)
-        for (int64_t first = 0; first < t->columns; first += HALF_COLUMNS)
+        for (int64_t first = 0; first < stream_length(t, HALF_COLUMNS); first++)
             multiply_half_tile(t, format, top, rows, first);
     return top;
 }

@@ -1,5 +1,5 @@
 // Weights on any processor, with no intrinsics.
-enum { LANES = 4, STRIP_VECTORS = 2, HALF_ROWS = 4, HALF_COLUMNS = 3 };
+enum { LANES = 4, PANEL_VECTORS = 2, SIGNED_CODES = 1, HALF_ROWS = 4, HALF_COLUMNS = 3 };
 
 #include "weights/halves.h"
 #include "weights/quantized.h"
@@ -18,9 +18,13 @@ GR_INLINE words zip_high(words a, words b) {
     return (words){a[2], b[2], a[3], b[3]};
 }
 
+GR_INLINE words extend(halves bits) {
+    return __builtin_convertvector(bits, words);
+}
+
 // A comparison of vectors gives all ones in the lanes where it holds.
 GR_INLINE floats widen_f16(halves bits) {
-    words whole = __builtin_convertvector(bits, words);
+    words whole = extend(bits);
     integers size = (integers)whole & 0x7FFF, is_subnormal = size < 0x400;
     integers normal = ((size << 13) + ((127 - 15) << 23)) | ((size >= 0x7C00) & 0x7F800000);
     integers subnormal = (integers)(to_floats(size) * 0x1p-24F);
@@ -39,19 +43,12 @@ GR_INLINE shorts low_bytes(shorts x) {
     return (shorts)((unsigned_shorts)x << 8) >> 8;
 }
 
-// Multiplies signed bytes in lanes of 16 bits, which hold two products of at most 128 · 127. Codes
-// of 8 bits lose their zero first, and so need no correction.
-GR_INLINE integers dot(const words *codes, int64_t steps, int bits, const int8_t *values,
-                       int32_t correction) {
-    integers total = (bits == 8 ? 0 : correction) + (integers){0};
-    GR_UNROLL
-    for (int64_t s = 0; s < steps; s++) {
-        shorts weights = (shorts)(bits == 8 ? codes[s] ^ 128 * EACH_BYTE : codes[s]);
-        shorts four = (shorts)broadcast_step(values, s);
-        words pairs = (words)(low_bytes(weights) * low_bytes(four) + (weights >> 8) * (four >> 8));
-        total += ((integers)(pairs << 16) >> 16) + ((integers)pairs >> 16);
-    }
-    return total;
+// Multiplies signed bytes in lanes of 16 bits, which hold two products of at most 128 · 127.
+GR_INLINE void add_step(dot *sum, int64_t step, int bits, words codes, integers values) {
+    (void)step, (void)bits;
+    shorts w = (shorts)codes, a = (shorts)values;
+    words pairs = (words)(low_bytes(w) * low_bytes(a) + (w >> 8) * (a >> 8));
+    sum->total += ((integers)(pairs << 16) >> 16) + ((integers)pairs >> 16);
 }
 
 const gr_weight_kernel gr_portable_weights = {"portable", round_rows, multiply_quantized,

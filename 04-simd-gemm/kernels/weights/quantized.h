@@ -1,5 +1,5 @@
-// The kernels for quantized weights: one for a single row of A, as in decoding, and one for a strip
-// of rows, as in a prompt. Both do the same arithmetic in the same order, so they give equal bits.
+// The kernels for quantized weights: one for a few rows of A, as in decoding, and one for many, as
+// in a prompt. Both do the same arithmetic in the same order, so they give equal bits.
 #pragma once
 
 #include "weights/unpack.h"
@@ -29,9 +29,9 @@ GR_INLINE int8_t nearest_byte(float x) {
     return (int8_t)bits;
 }
 
-GR_INLINE void round_run(const float *x, coding code, gr_rounded_run *run) {
+GR_INLINE void round_run(const float *restrict x, coding code, gr_rounded_run *restrict run) {
     float largest = largest_size(x);
-    float inverse = largest > 0x1p-120F ? 127 / largest : 0; // which would overflow
+    float inverse = largest > 0x1p-120F ? 127 / largest : 0; // a smaller one could overflow
     int32_t sum = 0, second_half = 0;
     for (int p = 0; p < GR_RUN; p++) {
         int8_t value = nearest_byte(x[p] * inverse);
@@ -55,107 +55,119 @@ static void round_rows(const gr_weight_tile *tile, gr_rounded_run *runs) {
 
 // ---- Multiplying
 
-// Adds a run of one row times a run of each lane's column. The 32 products are added as integers,
-// and only their total is scaled.
-GR_INLINE floats add_run(coding code, const weight_run *w, const gr_rounded_run *a, floats sums) {
-    int64_t steps = STEPS / code.scales;
+// Adds a run of one row times a run of each column, for that many vectors of columns. The 32
+// products are added as integers, and only their total is scaled.
+GR_INLINE void add_run(coding code, const gr_rounded_run *a, const weight_run *w, int64_t vectors,
+                       floats *sums) {
+    const int64_t steps = STEPS / code.scales;
     GR_UNROLL
     for (int64_t h = 0; h < code.scales; h++) {
-        integers total = dot(w->codes + h * steps, steps, code.bits, a->values + h * 4 * steps,
-                             a->corrections[h]);
-        sums = multiply_add(to_floats(total), w->scales[h] * a->scale, sums);
-    }
-    return code.has_minimum ? multiply_add(-w->minimum, broadcast(a->sum), sums) : sums;
-}
-
-GR_INLINE void store_lanes(const gr_weight_tile *t, floats sums, float *c, int64_t count) {
-    sums *= t->alpha;
-    if (t->beta != 0)
-        sums += t->beta * load_floats(c, count);
-    memcpy(c, &sums, (size_t)count * sizeof(float));
-}
-
-// Stores those lanes that are columns of the tile.
-GR_INLINE void store_sums(const gr_weight_tile *t, floats sums, int64_t row, int64_t column) {
-    if (column + LANES <= t->columns)
-        store_lanes(t, sums, t->c + row * t->c_row_stride + column, LANES);
-    else if (column < t->columns)
-        store_lanes(t, sums, t->c + row * t->c_row_stride + column, t->columns - column);
-}
-
-// One row uses each weight once, so memory sets the speed. The weights go from memory through the
-// registers into the sums, and nothing is stored on the way.
-GR_INLINE void multiply_row(const gr_weight_tile *t, gr_weight_format format, int64_t first) {
-    const gr_weight_layout layout = gr_layout_of_weights(format);
-    const int64_t runs = layout.block_elements / GR_RUN;
-    const uint8_t *columns[LANES], *next = t->b + (first + LANES) * t->column_bytes;
-    find_columns(t, first, LANES, columns);
-
-    floats sums = {0};
-    const gr_rounded_run *a = t->runs, *end = a + t->depth / GR_RUN;
-    for (int64_t offset = 0; a < end; offset += layout.block_bytes) {
+        dot dots[PANEL_VECTORS];
         GR_UNROLL
-        for (int64_t r = 0; r < runs; r++) {
-            next = prefetch_next(next, LANES * layout.block_bytes / runs);
-            weight_run w = unpack(format, (blocks){columns, offset}, r);
-            sums = add_run(codings[format], &w, a++, sums);
+        for (int64_t v = 0; v < vectors; v++)
+            dots[v].total = (code.zero ? a->corrections[h] : 0) + (integers){0};
+        GR_UNROLL
+        for (int64_t s = h * steps; s < (h + 1) * steps; s++) {
+            integers values = broadcast_step(a->values, s);
+            GR_UNROLL
+            for (int64_t v = 0; v < vectors; v++)
+                add_step(&dots[v], s, code.bits, w[v].codes[s], values);
+        }
+        GR_UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            sums[v] = multiply_add(to_floats(dots[v].total), w[v].scales[h] * a->scale, sums[v]);
+            if (code.has_minimum)
+                sums[v] = multiply_add(-w[v].minimum, broadcast(a->sum), sums[v]);
         }
     }
-    store_sums(t, sums, 0, first);
 }
 
-// Many rows use each weight many times, so arithmetic sets the speed. A run of weights is unpacked
-// once, and stays in registers while all the rows go by. Their sums wait in the L1 cache.
-enum { STRIP_COLUMNS = STRIP_VECTORS * LANES };
-GR_INLINE void multiply_strip(const gr_weight_tile *t, gr_weight_format format, int64_t first) {
+// A few rows use each weight only a few times, so memory sets the speed, and the lanes are streams.
+// The weights go from memory through the registers into the sums, and nothing is stored on the way.
+GR_INLINE void multiply_few_rows(const gr_weight_tile *t, gr_weight_format format, int64_t rows) {
+    const gr_weight_layout layout = gr_layout_of_weights(format);
+    const int64_t runs = layout.block_elements / GR_RUN, spacing = stream_length(t, LANES);
+    for (int64_t first = 0; first < spacing; first++) {
+        const uint8_t *columns[LANES];
+        find_columns(t, first, spacing, LANES, columns);
+        floats sums[GR_FEW_WEIGHT_ROWS];
+        for (int64_t i = 0; i < rows; i++)
+            sums[i] = (floats){0};
+        const gr_rounded_run *a = t->runs, *end = a + t->depth / GR_RUN * rows;
+        for (int64_t offset = 0; a < end; offset += layout.block_bytes) {
+            prefetch_streams(columns, LANES, offset, layout.block_bytes);
+            GR_UNROLL
+            for (int64_t r = 0; r < runs; r++) {
+                weight_run w = unpack(format, (blocks){columns, offset}, r);
+                for (int64_t i = 0; i < rows; i++)
+                    add_run(codings[format], a++, &w, 1, &sums[i]);
+            }
+        }
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t j = 0; j < LANES; j++)
+                store_sum(t, sums[i][j], i, first + j * spacing);
+    }
+}
+
+// Stores the lanes as adjacent columns.
+GR_INLINE void store_sums(const gr_weight_tile *t, floats sums, int64_t row, int64_t column) {
+    if (t->beta == 0 && column + LANES <= t->columns) {
+        sums *= t->alpha;
+        memcpy(t->c + row * t->c_row_stride + column, &sums, sizeof sums);
+    } else {
+        for (int64_t j = 0; j < LANES; j++)
+            store_sum(t, sums[j], row, column + j);
+    }
+}
+
+// Many rows use each weight many times, so arithmetic sets the speed. A run of each of a panel's
+// columns is unpacked once, for all the rows of the strip. Their sums wait in the L1 cache.
+enum { PANEL_COLUMNS = PANEL_VECTORS * LANES };
+GR_INLINE void multiply_panel(const gr_weight_tile *t, gr_weight_format format, int64_t first) {
     const gr_weight_layout layout = gr_layout_of_weights(format);
     const int64_t runs = layout.block_elements / GR_RUN;
-    const uint8_t *columns[STRIP_COLUMNS], *next = t->b + (first + STRIP_COLUMNS) * t->column_bytes;
-    find_columns(t, first, STRIP_COLUMNS, columns);
+    const int64_t run_bytes = PANEL_COLUMNS * layout.block_bytes / runs;
+    const uint8_t *columns[PANEL_COLUMNS];
+    const uint8_t *next_panel = t->b + (first + PANEL_COLUMNS) * t->column_bytes;
+    find_columns(t, first, 1, PANEL_COLUMNS, columns);
 
-    floats sums[GR_MAX_STRIP_ROWS][STRIP_VECTORS];
+    floats sums[GR_MAX_STRIP_ROWS][PANEL_VECTORS];
     memset(sums, 0, (size_t)t->rows * sizeof sums[0]);
     const gr_rounded_run *a = t->runs;
     for (int64_t r = 0; r < t->depth / GR_RUN; r++) {
-        next = prefetch_next(next, STRIP_COLUMNS * layout.block_bytes / runs);
-        weight_run w[STRIP_VECTORS];
+        prefetch(next_panel + r * run_bytes, run_bytes);
+        weight_run w[PANEL_VECTORS];
         GR_UNROLL
-        for (int64_t v = 0; v < STRIP_VECTORS; v++)
+        for (int64_t v = 0; v < PANEL_VECTORS; v++)
             w[v] = unpack(format, (blocks){columns + v * LANES, r / runs * layout.block_bytes},
                           r % runs);
-        for (int64_t i = 0; i < t->rows; i++, a++) {
-            GR_UNROLL
-            for (int64_t v = 0; v < STRIP_VECTORS; v++)
-                sums[i][v] = add_run(codings[format], &w[v], a, sums[i][v]);
-        }
+        for (int64_t i = 0; i < t->rows; i++)
+            add_run(codings[format], a++, w, PANEL_VECTORS, sums[i]);
     }
     for (int64_t i = 0; i < t->rows; i++)
-        for (int64_t v = 0; v < STRIP_VECTORS; v++)
+        for (int64_t v = 0; v < PANEL_VECTORS; v++)
             store_sums(t, sums[i][v], i, first + v * LANES);
 }
 
-GR_INLINE void multiply_format(const gr_weight_tile *t, gr_weight_format format) {
-    if (t->rows == 1)
-        for (int64_t first = 0; first < t->columns; first += LANES)
-            multiply_row(t, format, first);
+GR_INLINE void multiply_format(gr_weight_tile t, gr_weight_format format) {
+    if (t.rows == 1) // as a constant, which keeps the sums in a register
+        multiply_few_rows(&t, format, 1);
+    else if (t.rows <= GR_FEW_WEIGHT_ROWS)
+        multiply_few_rows(&t, format, t.rows);
     else
-        for (int64_t first = 0; first < t->columns; first += STRIP_COLUMNS)
-            multiply_strip(t, format, first);
+        for (int64_t first = 0; first < t.columns; first += PANEL_COLUMNS)
+            multiply_panel(&t, format, first);
 }
 
-// Each call is inlined with its format as a constant, so no test of the format is left in a loop.
+// The loops are inlined once for each format, so no test of the format is left in them.
+#define DEFINE_KERNEL(NAME, name, ...)                        \
+    static void multiply_##name(const gr_weight_tile *tile) { \
+        multiply_format(*tile, GR_WEIGHTS_##NAME);            \
+    }
+#define LIST_KERNEL(NAME, name, ...) [GR_WEIGHTS_##NAME] = multiply_##name,
+GR_WEIGHT_BLOCKS(DEFINE_KERNEL)
+
 static void multiply_quantized(const gr_weight_tile *tile) {
-    const gr_weight_tile t = *tile; // which no store can change
-    if (t.format == GR_WEIGHTS_Q8_0)
-        multiply_format(&t, GR_WEIGHTS_Q8_0);
-    else if (t.format == GR_WEIGHTS_Q4_0)
-        multiply_format(&t, GR_WEIGHTS_Q4_0);
-    else if (t.format == GR_WEIGHTS_Q5_0)
-        multiply_format(&t, GR_WEIGHTS_Q5_0);
-    else if (t.format == GR_WEIGHTS_Q4_K)
-        multiply_format(&t, GR_WEIGHTS_Q4_K);
-    else if (t.format == GR_WEIGHTS_Q5_K)
-        multiply_format(&t, GR_WEIGHTS_Q5_K);
-    else
-        multiply_format(&t, GR_WEIGHTS_Q6_K);
+    static void (*const kernels[])(const gr_weight_tile *) = {GR_WEIGHT_BLOCKS(LIST_KERNEL)};
+    kernels[tile->format](tile);
 }

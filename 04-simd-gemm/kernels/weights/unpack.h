@@ -22,9 +22,12 @@ typedef struct coding {
 } coding;
 
 static const coding codings[GR_WEIGHT_FORMATS] = {
-    [GR_WEIGHTS_Q8_0] = {8, 128, 1, false}, [GR_WEIGHTS_Q4_0] = {4, 8, 1, false},
-    [GR_WEIGHTS_Q5_0] = {5, 16, 1, false},  [GR_WEIGHTS_Q4_K] = {4, 0, 1, true},
-    [GR_WEIGHTS_Q5_K] = {5, 0, 1, true},    [GR_WEIGHTS_Q6_K] = {6, 32, 2, false},
+    [GR_WEIGHTS_Q8_0] = {8, SIGNED_CODES ? 0 : 128, 1, false},
+    [GR_WEIGHTS_Q4_0] = {4, 8, 1, false},
+    [GR_WEIGHTS_Q5_0] = {5, 16, 1, false},
+    [GR_WEIGHTS_Q4_K] = {4, 0, 1, true},
+    [GR_WEIGHTS_Q5_K] = {5, 0, 1, true},
+    [GR_WEIGHTS_Q6_K] = {6, 32, 2, false},
 };
 
 // The block that lies `offset` bytes into each of LANES columns.
@@ -69,42 +72,57 @@ GR_INLINE floats low_f16(words x) {
     return widen_f16(__builtin_convertvector(x, halves));
 }
 
+// The f16 at byte `at` of each block.
+GR_INLINE floats load_f16(blocks b, int64_t at) {
+    halves bits = {0};
+    GR_UNROLL
+    for (int64_t j = 0; j < LANES; j++) {
+        uint16_t one;
+        memcpy(&one, b.columns[j] + b.offset + at, sizeof one);
+        bits[j] = one;
+    }
+    return widen_f16(bits);
+}
+
 GR_INLINE floats to_floats(integers x) {
     return __builtin_convertvector(x, floats);
 }
 
-// An f16 scale, and 32 signed bytes. Flipping the top bit of one adds 128.
+// An f16 scale, and 32 signed bytes. Flipping the top bit of one adds 128, and makes it unsigned.
 GR_INLINE void unpack_q8_0(blocks b, weight_run *run) {
-    words head[4];
-    load_words(b, 0, head);
-    run->scales[0] = low_f16(head[0]);
+    run->scales[0] = load_f16(b, 0);
     add_run_bits(b, 2, 0, 8, 0, run->codes);
     GR_UNROLL
     for (int64_t s = 0; s < STEPS; s++)
-        run->codes[s] ^= 128 * EACH_BYTE;
+        run->codes[s] ^= SIGNED_CODES ? 0 : 128 * EACH_BYTE;
 }
 
-// An f16 scale, and 16 bytes from byte `at` on. Their low nibbles are the first 16 codes.
-GR_INLINE void unpack_q4_0(blocks b, int64_t at, weight_run *run) {
-    words head[4];
-    load_words(b, 0, head);
-    run->scales[0] = low_f16(head[0]);
-    add_bits(b, at, 0, 4, 0, run->codes);
-    add_bits(b, at, 4, 4, 0, run->codes + 4);
+// 16 bytes whose low nibbles belong to the first 16 codes, and whose high ones to the others.
+GR_INLINE void add_nibbles(blocks b, int64_t at, words *codes) {
+    add_bits(b, at, 0, 4, 0, codes);
+    add_bits(b, at, 4, 4, 0, codes + 4);
+}
+
+// An f16 scale, and the nibbles.
+GR_INLINE void unpack_q4_0(blocks b, weight_run *run) {
+    run->scales[0] = load_f16(b, 0);
+    add_nibbles(b, 2, run->codes);
 }
 
 // As Q4_0, with the 32 fifth bits after the scale. A step needs four of them, one in each byte.
-// Multiplying by SPREAD makes four copies, 7 bits apart, so that copy i has its bit i in byte i.
+// Multiplying by `spread` makes four copies, 7 bits apart, so that copy i has its bit i in byte i.
 GR_INLINE void unpack_q5_0(blocks b, weight_run *run) {
-    enum { SPREAD = 1 | 1 << 7 | 1 << 14 | 1 << 21 };
-    unpack_q4_0(b, 6, run);
+    uint32_t spread = 1 | 1 << 7 | 1 << 14 | 1 << 21;
+    __asm__("" : "+r"(spread)); // if gcc knew it, it would use slower shifts and additions
     words head[4];
-    load_words(b, 2, head);
+    load_words(b, 0, head);
+    run->scales[0] = low_f16(head[0]);
+    add_nibbles(b, 6, run->codes);
     GR_UNROLL
     for (int s = 0; s < STEPS; s += 2) {
-        words fifths = head[0] >> 4 * s;
-        run->codes[s] |= (fifths & 0x0F) * (SPREAD << 4) & 16 * EACH_BYTE;
-        run->codes[s + 1] |= (fifths & 0xF0) * SPREAD & 16 * EACH_BYTE;
+        words fifths = head[(s + 4) / 8] >> (s + 4) % 8 * 4;
+        run->codes[s] |= (fifths & 0x0F) * (spread << 4) & 16 * EACH_BYTE;
+        run->codes[s + 1] |= (fifths & 0xF0) * spread & 16 * EACH_BYTE;
     }
 }
 
@@ -136,13 +154,12 @@ GR_INLINE void unpack_q5_k(blocks b, int64_t r, weight_run *run) {
 GR_INLINE void unpack_q6_k(blocks b, int64_t r, weight_run *run) {
     add_run_bits(b, r / 4 * 64 + r % 2 * 32, r % 4 / 2 * 4, 4, 0, run->codes);
     add_run_bits(b, 128 + r / 4 * 32, r % 4 * 2, 2, 4, run->codes);
-    words scales[4], tail[4];
+    words scales[4];
     load_words(b, 192, scales);
-    load_words(b, 194, tail);
     GR_UNROLL
     for (int64_t half = 0; half < 2; half++) {
         integers scale = (integers)(scales[r / 2] << (int)(24 - r % 2 * 16 - half * 8)) >> 24;
-        run->scales[half] = low_f16(tail[3] >> 16) * to_floats(scale);
+        run->scales[half] = load_f16(b, 208) * to_floats(scale);
     }
 }
 
@@ -152,7 +169,7 @@ GR_INLINE weight_run unpack(gr_weight_format format, blocks b, int64_t r) {
     if (format == GR_WEIGHTS_Q8_0)
         unpack_q8_0(b, &run);
     else if (format == GR_WEIGHTS_Q4_0)
-        unpack_q4_0(b, 2, &run);
+        unpack_q4_0(b, &run);
     else if (format == GR_WEIGHTS_Q5_0)
         unpack_q5_0(b, &run);
     else if (format == GR_WEIGHTS_Q4_K)

@@ -1,9 +1,10 @@
 // What an instruction set must supply to the kernels for weights, which are written once.
 //
-// Its file first names these sizes, then includes quantized.h and halves.h, and then defines the
-// six functions that are declared here.
+// Its file first names these constants, then includes quantized.h and halves.h, and then defines
+// the functions that are declared here.
 //   LANES                    32-bit lanes in a vector: 4, 8 or 16
-//   STRIP_VECTORS            how many vectors of unpacked columns fit in registers, at 8 each
+//   PANEL_VECTORS            vectors of columns that are unpacked at a time for a prompt
+//   SIGNED_CODES             whether add_step takes codes of 8 bits as signed, or as unsigned
 //   HALF_ROWS, HALF_COLUMNS  the tile of accumulators for f16 and bf16
 #pragma once
 
@@ -24,16 +25,22 @@ GR_INLINE words load_parts(const uint8_t *const *columns, int64_t offset);
 GR_INLINE words zip_low(words a, words b);
 GR_INLINE words zip_high(words a, words b);
 
+// From 16 bits to 32: with zeros above them, or as an f16.
+GR_INLINE words extend(halves bits);
 GR_INLINE floats widen_f16(halves bits);
 
 // a·b + c
 GR_INLINE floats multiply_add(floats a, floats b, floats c);
 
-// In each lane, exactly Σ over s < steps and i < 4 of (byte i of codes[s] − zero) · values[4·s +
-// i]. The codes are unsigned and have `bits` bits, `steps` is 4 or 8, and `correction` is −zero · Σ
-// values. Codes of 8 bits have 128 as their zero.
-GR_INLINE integers dot(const words *codes, int64_t steps, int bits, const int8_t *values,
-                       int32_t correction);
+// A dot product in each lane, on its way. Only AVX2 has a use for `pairs`.
+typedef struct dot {
+    integers total, pairs;
+} dot;
+
+// In each lane, multiplies the four bytes of `codes` by the four signed bytes of `values`, and adds
+// the products. The codes have `bits` bits. Steps are numbered from 0, and after every fourth (for
+// four bits, every eighth) the exact sum must be in `total`.
+GR_INLINE void add_step(dot *sum, int64_t step, int bits, words codes, integers values);
 
 // ---- What follows from them
 
@@ -50,29 +57,40 @@ GR_INLINE integers broadcast_step(const int8_t *values, int64_t step) {
     return four + (integers){0};
 }
 
-// The first `count` floats, and zeros after them.
-GR_INLINE floats load_floats(const float *source, int64_t count) {
-    floats x = {0};
-    memcpy(&x, source, (size_t)count * sizeof(float));
-    return x;
-}
-
-// Where `count` columns start, from `first` on. Spare ones repeat the tile's last column.
-GR_INLINE void find_columns(const gr_weight_tile *tile, int64_t first, int64_t count,
+// Where `count` columns start: column `first`, and then one every `spacing`. Those beyond the tile
+// repeat its last.
+GR_INLINE void find_columns(const gr_weight_tile *t, int64_t first, int64_t spacing, int64_t count,
                             const uint8_t **columns) {
-    for (int64_t j = 0; j < count; j++) {
-        int64_t column = first + j < tile->columns ? first + j : tile->columns - 1;
-        columns[j] = tile->b + column * tile->column_bytes;
-    }
+    for (int64_t j = 0, column = first; j < count; j++, column += spacing)
+        columns[j] = t->b + (column < t->columns ? column : t->columns - 1) * t->column_bytes;
 }
 
-// Columns lie one after another, but a kernel reads several side by side, which the processor's
-// prefetcher follows poorly. So whenever it uses `bytes` bytes, it asks for as many of the columns
-// that come next, in order. A prefetch of an address that is not valid does no harm.
-enum { LINE_BYTES = 64, BYTES_AHEAD = 2048 };
-GR_INLINE const uint8_t *prefetch_next(const uint8_t *next, int64_t bytes) {
-    GR_UNROLL
+// Stores one element of C, unless its column is beyond the tile.
+GR_INLINE void store_sum(const gr_weight_tile *t, float sum, int64_t row, int64_t column) {
+    if (column >= t->columns)
+        return;
+    float *c = t->c + row * t->c_row_stride + column;
+    *c = t->beta == 0 ? t->alpha * sum : t->alpha * sum + t->beta * *c;
+}
+
+// A prefetch of an address that is not valid does no harm.
+GR_INLINE void prefetch(const uint8_t *from, int64_t bytes) {
+    enum { LINE_BYTES = 64 };
     for (int64_t at = 0; at < bytes; at += LINE_BYTES)
-        __builtin_prefetch(next + BYTES_AHEAD + at);
-    return next + bytes;
+        __builtin_prefetch(from + at);
+}
+
+// Memory is quickest when it is read in order at several places at once. So a kernel that works on
+// `streams` columns at a time cuts the tile into as many stretches, and takes one column from each.
+// This is the number of columns in a stretch.
+GR_INLINE int64_t stream_length(const gr_weight_tile *t, int64_t streams) {
+    return (t->columns + streams - 1) / streams;
+}
+
+GR_INLINE void prefetch_streams(const uint8_t *const *columns, int64_t streams, int64_t offset,
+                                int64_t bytes) {
+    enum { BYTES_AHEAD = 256 };
+    GR_UNROLL
+    for (int64_t j = 0; j < streams; j++)
+        prefetch(columns[j] + offset + BYTES_AHEAD, bytes);
 }

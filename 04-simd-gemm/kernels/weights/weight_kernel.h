@@ -27,7 +27,9 @@ typedef struct gr_rounded_run {
 //
 // With beta = 0, c is not read. An element's value depends neither on its place in the tile nor on
 // the tile's size.
-enum { GR_MAX_STRIP_ROWS = 128 };
+//
+// With up to GR_FEW_WEIGHT_ROWS rows, a kernel is quickest on a wide tile.
+enum { GR_FEW_WEIGHT_ROWS = 4, GR_MAX_STRIP_ROWS = 128 };
 typedef struct gr_weight_tile {
     int64_t rows;    // from 1 to GR_MAX_STRIP_ROWS
     int64_t columns; // at least 1

@@ -12,6 +12,7 @@ enum {
     DEEPEST = 32 << 10,         // a strip of that many rows still fits the workspace
     SHARE_COLUMNS = 32,         // threads share a strip in multiples of the widest kernel
     TILE_COLUMNS = 96,          // finished at a time
+    FEW_ROWS_COLUMNS = 1536,    // likewise, where longer streams matter more
     WORK_PER_THREAD = 32 << 10, // multiply-adds that repay the waking of one more thread
 };
 _Static_assert(sizeof(gr_rounded_run) * DEEPEST / GR_RUN * FEWEST_STRIP_ROWS <=
@@ -44,8 +45,9 @@ static void multiply_strip(const weight_plan *plan, int64_t top, gr_range column
     if (quantized)
         plan->kernel->round(&tile, runs);
 
-    for (int64_t first = columns.begin; first < columns.end; first += TILE_COLUMNS) {
-        tile.columns = gr_smaller(TILE_COLUMNS, columns.end - first);
+    int64_t width = tile.rows <= GR_FEW_WEIGHT_ROWS ? FEW_ROWS_COLUMNS : TILE_COLUMNS;
+    for (int64_t first = columns.begin; first < columns.end; first += width) {
+        tile.columns = gr_smaller(width, columns.end - first);
         tile.b = (const uint8_t *)g->b + first * g->column_bytes;
         tile.c = g->c + top * g->c_row_stride + first;
         (quantized ? plan->kernel->multiply_quantized : plan->kernel->multiply_halves)(&tile);

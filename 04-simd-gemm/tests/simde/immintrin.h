@@ -18,7 +18,7 @@
 #include <simde/x86/avx512/unpacklo.h>
 #include <simde/x86/f16c.h>
 
-// SIMDe 0.7 lacks these three. Like the processor, the masks touch no lane whose bit is clear.
+// SIMDe 0.7 lacks these four. Like the processor, the masks touch no lane whose bit is clear.
 static inline simde__m512 masked_load(uint16_t mask, const float *source) {
     float lanes[16];
     for (int lane = 0; lane < 16; lane++)
@@ -42,9 +42,20 @@ static inline simde__m512 widen_sixteen(simde__m256i halves) {
     return simde_mm512_loadu_ps(lanes);
 }
 
+static inline simde__m512i extend_sixteen(simde__m256i halves) {
+    uint16_t narrow[16];
+    uint32_t lanes[16];
+    simde_mm256_storeu_si256(narrow, halves);
+    for (int lane = 0; lane < 16; lane++)
+        lanes[lane] = narrow[lane];
+    return simde_mm512_loadu_si512(lanes);
+}
+
+#undef _mm512_cvtepu16_epi32
 #undef _mm512_cvtph_ps
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
+#define _mm512_cvtepu16_epi32 extend_sixteen
 #define _mm512_cvtph_ps widen_sixteen
 #define _mm512_maskz_loadu_ps masked_load
 #define _mm512_mask_storeu_ps masked_store
