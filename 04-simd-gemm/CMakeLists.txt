@@ -51,9 +51,9 @@ endif()
 set(cpu_kernels src/cpu/kernels_portable.c)
 if("kernels/avx2.c" IN_LIST isa_kernels)
     list(APPEND cpu_kernels src/cpu/kernels_avx2.c src/cpu/kernels_avx512.c)
-    set_property(SOURCE src/cpu/kernels_avx2.c PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+    set_property(SOURCE src/cpu/kernels_avx2.c PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mf16c)
     set_property(SOURCE src/cpu/kernels_avx512.c PROPERTY COMPILE_OPTIONS
-        -mavx512f -mfma -mprefer-vector-width=512)
+        -mavx512f -mfma -mf16c -mprefer-vector-width=512)
 endif()
 set_property(SOURCE ${cpu_kernels} APPEND PROPERTY COMPILE_OPTIONS
     -fopenmp-simd -fwrapv -fno-trapping-math)

@@ -78,7 +78,11 @@ const gr_gemm_kernel *gr_gemm_kernel_for(gr_isa isa);
 
 // An array of vectors lives in registers only if every index into it is a constant. So a kernel
 // is inlined once for each shape of tile, and its loops over the tile are unrolled.
+#ifdef __OPTIMIZE__
 #define GR_INLINE static inline __attribute__((always_inline))
+#else
+#define GR_INLINE static inline
+#endif
 #ifdef __clang__
 #define GR_UNROLL _Pragma("clang loop unroll(full)")
 #else

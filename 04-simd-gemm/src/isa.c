@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#if defined(__aarch64__) && defined(__linux__)
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -16,7 +18,9 @@ const char *gr_isa_name(gr_isa isa) {
 
 bool gr_isa_supported(gr_isa isa) {
 #if defined(__x86_64__)
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    unsigned eax, ebx, ecx, edx; // clang's builtin does not know F16C
+    bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && f16c;
     if (isa == GR_ISA_AVX2)
         return avx2;
     if (isa == GR_ISA_AVX512)

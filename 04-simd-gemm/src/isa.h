@@ -5,7 +5,7 @@
 
 typedef enum gr_isa {
     GR_ISA_PORTABLE, // plain C
-    GR_ISA_AVX2,     // with FMA, and F16C, which every processor with those has
+    GR_ISA_AVX2,     // with FMA and F16C
     GR_ISA_AVX512,   // the foundation, AVX-512F
     GR_ISA_NEON,
     GR_ISA_COUNT,

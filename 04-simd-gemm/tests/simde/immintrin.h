@@ -8,7 +8,6 @@
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/extract.h>
 #include <simde/x86/avx512/fmadd.h>
-#include <simde/x86/avx512/insert.h>
 #include <simde/x86/avx512/loadu.h>
 #include <simde/x86/avx512/mul.h>
 #include <simde/x86/avx512/set1.h>
@@ -17,6 +16,8 @@
 #include <simde/x86/avx512/unpackhi.h>
 #include <simde/x86/avx512/unpacklo.h>
 #include <simde/x86/f16c.h>
+
+#include <simde/x86/avx512/insert.h> // which needs setzero.h first
 
 // SIMDe 0.7 lacks these four. Like the processor, the masks touch no lane whose bit is clear.
 static inline simde__m512 masked_load(uint16_t mask, const float *source) {
