@@ -2,7 +2,9 @@
 #include "base/testing.h"
 #include "cost/gpt_step.h"
 
+#include <gradus/file.h>
 #include <gradus/fusion.h>
+#include <gradus/layers.h>
 #include <gradus/ops.h>
 
 #include <math.h>
@@ -65,6 +67,24 @@ TEST(gaps_and_repeats_are_not_counted) {
     assert_cost(context, 1, 0, 4 * (5 + 150 + 150));
     gr_exp(odd); // whose last three elements make no whole vector
     assert_cost(context, 2, 1000003, 2 * 4 * 1000003);
+    gr_close(context);
+}
+
+// Each of the table's rows is one block of Q8_0.
+TEST(formatted_weights_cost_their_blocks) {
+    enum { ROWS = 280, WIDTH = 32, ROW_BYTES = 34 };
+    gr_context *context = gr_open_counter(NULL);
+    gr_file *file =
+        gr_file_open(context, gr_source_path(GR_SOURCE_DIR "/tests/samples/tiny-llama.gguf"));
+    gr_tensor *table = gr_file_map(file, "token_embd.weight");
+    gr_file_close(file);
+    gr_gather_rows(table, zeros(context, GR_I32, GR_SHAPE(5)));
+    assert_cost(context, 1, 0, 5 * (4 + ROW_BYTES + 4 * WIDTH));
+    for (int rows = 1; rows <= 100; rows *= 100) {
+        gr_affine(zeros(context, GR_F32, GR_SHAPE(rows, WIDTH)), table, NULL);
+        assert_cost(context, 1, 2 * rows * WIDTH * ROWS,
+                    ROWS * ROW_BYTES + 4 * rows * (WIDTH + ROWS));
+    }
     gr_close(context);
 }
 

@@ -159,7 +159,7 @@ TEST_WITH(a_step_is_one_graph_of_few_launches, open_both, close_both) {
     int64_t one = decode(1, false), two = decode(2, false);
     assert_in_range(two - one, 7, IN_A_LAYER);
     assert_in_range(one, 7, AROUND_THE_LAYERS + IN_A_LAYER);
-    assert_in_range(decode(1, true), one, one + 2); // which reorders the queries and the keys
+    assert_in_range(decode(1, true), 7, one); // RoPE on neighbouring pairs needs no copy
 }
 
 // ---- A GGUF file, through gr_generate
