@@ -36,27 +36,31 @@ static void decode_u32(const void *stored, void *values, int64_t count) {
 #define LISTED(label, elements, bytes) \
     { .name = (label), .block_elements = (elements), .block_bytes = (bytes) }
 
-static const gr_encoding encodings[] = {{"f32", 1, 4, true, GR_F32, NULL},
-                                        {"f64", 1, 8, true, GR_F64, NULL},
-                                        {"f16", 1, 2, true, GR_F16, NULL},
-                                        {"bf16", 1, 2, true, GR_BF16, NULL},
-                                        {"i32", 1, 4, true, GR_I32, NULL},
-                                        {"i64", 1, 8, true, GR_I64, NULL},
-                                        {"u8", 1, 1, true, GR_U8, NULL},
-                                        {"bool", 1, 1, true, GR_U8, decode_bool},
-                                        {"i8", 1, 1, true, GR_I32, decode_i8},
-                                        {"i16", 1, 2, true, GR_I32, decode_i16},
-                                        {"u16", 1, 2, true, GR_I32, decode_u16},
-                                        {"u32", 1, 4, true, GR_I64, decode_u32},
-                                        LISTED("u64", 1, 8),
-                                        LISTED("c64", 1, 8),
-                                        LISTED("f8_e4m3", 1, 1),
-                                        LISTED("f8_e5m2", 1, 1),
-                                        LISTED("q4_1", 32, 20),
-                                        LISTED("q5_1", 32, 24),
-                                        LISTED("q2_k", 256, 84),
-                                        LISTED("q3_k", 256, 110),
-                                        GR_WEIGHT_BLOCKS(QUANTIZED)};
+// clang-format off
+static const gr_encoding encodings[] = {
+    {"f32", 1, 4, true, GR_F32, NULL},
+    {"f64", 1, 8, true, GR_F64, NULL},
+    {"f16", 1, 2, true, GR_F16, NULL},
+    {"bf16", 1, 2, true, GR_BF16, NULL},
+    {"i32", 1, 4, true, GR_I32, NULL},
+    {"i64", 1, 8, true, GR_I64, NULL},
+    {"u8", 1, 1, true, GR_U8, NULL},
+    {"bool", 1, 1, true, GR_U8, decode_bool},
+    {"i8", 1, 1, true, GR_I32, decode_i8},
+    {"i16", 1, 2, true, GR_I32, decode_i16},
+    {"u16", 1, 2, true, GR_I32, decode_u16},
+    {"u32", 1, 4, true, GR_I64, decode_u32},
+    GR_WEIGHT_BLOCKS(QUANTIZED)
+    LISTED("u64", 1, 8),
+    LISTED("c64", 1, 8),
+    LISTED("f8_e4m3", 1, 1),
+    LISTED("f8_e5m2", 1, 1),
+    LISTED("q4_1", 32, 20),
+    LISTED("q5_1", 32, 24),
+    LISTED("q2_k", 256, 84),
+    LISTED("q3_k", 256, 110),
+};
+// clang-format on
 
 const gr_encoding *gr_encoding_named(const char *name) {
     for (size_t i = 0; i < sizeof encodings / sizeof encodings[0]; i++)

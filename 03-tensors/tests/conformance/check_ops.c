@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+#include <gradus/quantize.h>
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -63,6 +65,25 @@ static void check_in_scope(const op_row *op, op_case form, gr_dtype dtype) {
     gr_scope_end(exact_scope);
 }
 
+// One operand is kept as weights are, in a format that holds its values exactly.
+static void check_formatted_operand(const op_row *op, op_case form, int operand) {
+    describe_case("%s, operand %d formatted", op->name, operand);
+    op_call call = prepare_op(context, op, form, GR_BF16, GR_F32);
+    op_call exact = prepare_op(reference, op, form, GR_BF16, GR_F64);
+    if (!gr_is_real(gr_dtype_of(call.leaves[operand])))
+        return;
+    call.leaves[operand] = gr_quantize(call.leaves[operand], "bf16");
+    gr_tensor *result = call_op(&call), *expected = call_op(&exact);
+    compare(result, expected, tolerance_for(GR_F32, form));
+
+    int other = operand == 0 ? 1 : 0;
+    if (!has_gradient(&call, other))
+        return;
+    gr_backward(weighted_loss(&call, result));
+    gr_backward(weighted_loss(&exact, expected));
+    compare(gr_grad(call.leaves[other]), gr_grad(exact.leaves[other]), tolerance_for(GR_F32, form));
+}
+
 // f32 meets every case. The layouts do not depend on the type, so the others meet one.
 static void agrees_with_ref(void **state) {
     const op_row *op = *state;
@@ -79,6 +100,8 @@ static void agrees_with_ref(void **state) {
             assert_refused(call_op(&call), "needs real numbers");
         }
     }
+    for (int operand = 0; operand < scaled(op_arity(op), 1); operand++)
+        check_formatted_operand(op, form, operand);
 }
 
 int check_ops(void) {

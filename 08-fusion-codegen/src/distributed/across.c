@@ -18,7 +18,7 @@ static gr_tensor *copy_to(gr_context *target, gr_tensor *tensor) {
         return gr_map(GR_MAP_COPY, tensor);
     gr_tensor *copy = gr_empty(target, tensor->view.dtype, tensor->view.shape);
     gr_scope scope = gr_scope_begin(source);
-    gr_tensor *from = gr_as_run(tensor), *to = gr_as_run(copy);
+    gr_tensor *from = gr_as_run(gr_decoded(tensor)), *to = gr_as_run(copy);
     gr_transfer_buffer transfer = {0};
     for (int64_t first = 0; from && to && first < gr_count(from);) {
         gr_tensor *piece = gr_piece_of(from, first, 1);

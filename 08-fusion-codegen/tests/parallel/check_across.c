@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 
+#include <gradus/quantize.h>
+
 #include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -22,6 +24,7 @@ TEST_ON_ALL(any_view_goes_between_any_two) {
                                     gr_slice(x, 1, 3, 3, 1),
                                     gr_cast(x, GR_BF16),
                                     gr_cast(x, GR_I64),
+                                    gr_quantize(x, "f16"),
                                     gr_sum(x, GR_ALL_AXES)};
         for (int to = 0; to < device_count; to++) {
             for (size_t i = 0; i < GR_COUNT(views); i++) {
