@@ -39,20 +39,25 @@ static void assert_plain_decoding(const char *path, const gr_completion *c,
                                               gr_random_uniform(&random, 0, 1), room));
 }
 
+// From the second token on there is a replay, and nothing more is planned.
+static bool watch_replay(const gr_text_piece *piece, void *user) {
+    gr_recorder *before = user, *now = gr_recorder_of(context->backend);
+    if (piece->tokens > 2) {
+        assert_non_null(now->replays);
+        assert_int_equal(now->plans, before->plans);
+        if (now->launcher->ops->record) // on a GPU, a token is one graph
+            assert_int_equal(now->launches, before->launches + 1);
+    }
+    *before = *now;
+    return true;
+}
+
 MODEL_TEST(runs_one_planned_step_again_and_again) {
     gr_language_model *model = open_exact("samples/tiny-qwen3");
-    gr_generation_config config = endless(model, 20);
-    const gr_recorder *fusion = gr_recorder_of(context->backend);
+    gr_generation_config config = endless(model, 18);
+    config.streamer = watch_replay;
+    config.user = &(gr_recorder){.plans = 0};
     assert_plain_decoding("samples/tiny-qwen3", gr_generate(model, "The sea", &config), &config);
-    assert_in_range(fusion->plans, 1, 3); // the step, and at most the cache's zeros and the prompt
-
-    int64_t before = fusion->launches;
-    checked(gr_generate(model, "The sea", &config));
-    int64_t of_twenty = fusion->launches - before;
-    config.max_new_tokens++;
-    checked(gr_generate(model, "The sea", &config));
-    if (fusion->launcher->ops->record) // a token more is one graph more
-        assert_int_equal(fusion->launches - before, 2 * of_twenty + 1);
 }
 
 // The sample with a context of 131,072.
