@@ -3,10 +3,11 @@
 #include "exercises/exercise.h"
 
 #include "base/alloc.h"
+#include "base/string_buffer.h"
 #include "distributed/group.h"
 #include "jit/payoff.h"
 #include "pretrained/generation/sampling.h"
-#include "pretrained/tokenizer.h"
+#include "pretrained/tokenizer/merging.h"
 
 #include <gradus/fusion.h>
 #include <gradus/ops.h>
@@ -39,53 +40,49 @@ static void check_sample(void) {
     try_sample((float[]){1000, 1001, 1000}, 1, 1, 0, 0.1, 0);
 }
 
-// Every byte is a token, and so are these, in the order of their merges.
-static gr_tokenizer small_tokenizer(void) {
-    static const char *const merges[][2] = {
-        {"b", "c"}, {"a", "b"}, {"a", "a"}, {"a", "bc"}, {"bc", "d"}};
-    gr_tokenizer tokenizer = {.vocabulary = json_object(),
-                              .specials = json_object(),
-                              .merges = gr_alloc(GR_LENGTH(merges), sizeof(gr_merge)),
-                              .merge_count = GR_LENGTH(merges)};
-    int32_t size = 0;
-    for (; size < 324; size++) { // GPT-2 spells bytes with the letters below U+0144
-        char two[] = {(char)(0xC0 | size >> 6), (char)(0x80 | (size & 63)), 0};
-        json_object_set_new(tokenizer.vocabulary, size < 128 ? (char[]){(char)size, 0} : two,
-                            json_integer(size));
-    }
-    for (int32_t rank = 0; rank < (int32_t)GR_LENGTH(merges); rank++, size++) {
-        char joined[8];
-        snprintf(joined, sizeof joined, "%s%s", merges[rank][0], merges[rank][1]);
-        json_object_set_new(tokenizer.vocabulary, joined, json_integer(size));
-        tokenizer.merges[rank] = (gr_merge){
-            (int32_t)json_integer_value(json_object_get(tokenizer.vocabulary, merges[rank][0])),
-            (int32_t)json_integer_value(json_object_get(tokenizer.vocabulary, merges[rank][1])),
-            size, rank};
-    }
+// The letters, and what these merges make of them.
+static gr_vocabulary small_vocabulary(void) {
+    static const char *const tokens[] = {"a", "b",  "c",  "d",  "x",   "y",
+                                         "z", "bc", "ab", "aa", "abc", "bcd"};
+    static const char *const merges[] = {"b c", "a b", "a a", "a bc", "bc d"};
+    gr_vocabulary vocabulary = {0};
     gr_error error = {0};
-    if (!gr_tokenizer_prepare(&tokenizer, size, &error))
-        gr_reject("%s", error.message);
-    return tokenizer;
+    json_t *ids = json_object();
+    for (size_t i = 0; i < GR_LENGTH(tokens); i++)
+        json_object_set_new(ids, tokens[i], json_integer((json_int_t)i));
+    gr_vocabulary_adopt(&vocabulary, ids, &error);
+    for (size_t i = 0; i < GR_LENGTH(merges); i++)
+        if (!gr_vocabulary_merge(&vocabulary, merges[i], NULL, &error))
+            gr_reject("%s", error.message);
+    gr_vocabulary_finish(&vocabulary);
+    return vocabulary;
 }
 
 static void check_merges(void) {
     static const char *const cases[][2] = {
         {"ab", "[ab]"},     {"xyz", "[x][y][z]"},   {"bcd", "[bcd]"},      {"abc", "[abc]"},
         {"aaa", "[aa][a]"}, {"aabcd", "[aa][bcd]"}, {"ababc", "[ab][abc]"}};
-    gr_tokenizer tokenizer = small_tokenizer();
+    gr_vocabulary vocabulary = small_vocabulary();
+    gr_merger *merger = gr_merger_create(&vocabulary);
     for (size_t i = 0; i < GR_LENGTH(cases); i++) {
-        gr_ids ids = {0};
+        int32_t ids[8];
+        size_t count = strlen(cases[i][0]);
         gr_string_buffer got = {0};
         gr_given("the word %s, and the merges b+c, a+b, a+a, a+bc and bc+d, in that order",
                  cases[i][0]);
-        gr_encode(&tokenizer, cases[i][0], &ids, &(gr_error){0});
-        for (size_t n = 0; n < ids.count; n++)
+        for (size_t n = 0; n < count; n++)
+            ids[n] = gr_vocabulary_find(&vocabulary, &cases[i][0][n], 1);
+        gr_merge_word(merger, ids, &count);
+        for (size_t n = 0; n < count; n++)
             gr_string_printf(&got, "[%s]",
-                             ids.items[n] < 0 ? "a piece that is gone"
-                                              : tokenizer.spellings[ids.items[n]]);
+                             ids[n] < 0 ? "a piece that is gone"
+                                        : vocabulary.tokens[ids[n]].spelling);
         if (!got.text || strcmp(got.text, cases[i][1]) != 0)
             gr_reject("the tokens: expected %s, got %s", cases[i][1], got.text ? got.text : "none");
+        gr_string_free(&got);
     }
+    gr_merger_destroy(merger);
+    gr_vocabulary_free(&vocabulary);
 }
 
 // ---- When to compile

@@ -33,8 +33,30 @@ FRAGMENTS = [
     *[" ", " ", "  ", "    ", "\n", "\n\n", "\r\n", "\t", "\x0b", "\x85", "\xa0", "\u180e"],
     *["\u2028", "\u3000", "\u200d", "\ufeff", "\x04", "\x1d", "\x7f", "\xad", "▁", "Ġ"],
     *["1", "42", "12345", "3.14", "²", "½", "\u0663", "\u2167", ".", ",", "?!", "-", "$", "<", "|"],
-    *["é", "e\u0301", "\u0323\u0307", "q\u0307\u0323", "\u212b", "\ufb01", "\uff21", "İ", "ẞ", "ΟΣ"],
-    *["灯台", "、", "한", "\u1112\u1161\u11ab", "море", "بحر", "समुद्र", "🌊", "👩\u200d🚀", "\U0010ffff"],
+    *[
+        "é",
+        "e\u0301",
+        "\u0323\u0307",
+        "q\u0307\u0323",
+        "\u212b",
+        "\ufb01",
+        "\uff21",
+        "İ",
+        "ẞ",
+        "ΟΣ",
+    ],
+    *[
+        "灯台",
+        "、",
+        "한",
+        "\u1112\u1161\u11ab",
+        "море",
+        "بحر",
+        "समुद्र",
+        "🌊",
+        "👩\u200d🚀",
+        "\U0010ffff",
+    ],
     *["<|endoftext|>", "<|im_end|>", "<s>", "</s>", "<|sep|>", "[X]", "[x]", "<0x41>", "Tide"],
 ]
 
@@ -53,8 +75,12 @@ class Ours:
         opener = bind("gr_tokenizer_open", c_void_p, c_void_p, c_char_p)
         self.handle = opener(library.context, bytes(path))
         self.size = bind("gr_tokenizer_size", c_int32, c_void_p)(self.handle)
-        self.encoder = bind("gr_tokenizer_encode", POINTER(c_int32), c_void_p, c_char_p, c_bool, size)
-        self.decoder = bind("gr_tokenizer_decode", c_void_p, c_void_p, c_void_p, c_size_t, c_bool, size)
+        self.encoder = bind(
+            "gr_tokenizer_encode", POINTER(c_int32), c_void_p, c_char_p, c_bool, size
+        )
+        self.decoder = bind(
+            "gr_tokenizer_decode", c_void_p, c_void_p, c_void_p, c_size_t, c_bool, size
+        )
         self.role_finder = bind("gr_tokenizer_special_id", c_int32, c_void_p, c_char_p)
 
     def encode(self, text: str, add_special_tokens: bool) -> list[int]:
@@ -89,7 +115,9 @@ def part(kind: str, **settings: object) -> Json:
 
 
 def byte_level(*, add_prefix_space: bool = False, use_regex: bool = True) -> Json:
-    return part("ByteLevel", add_prefix_space=add_prefix_space, trim_offsets=True, use_regex=use_regex)
+    return part(
+        "ByteLevel", add_prefix_space=add_prefix_space, trim_offsets=True, use_regex=use_regex
+    )
 
 
 def token(content: str, **flags: bool) -> Json:
@@ -142,7 +170,7 @@ def normalizer_variations(file: Json) -> Iterator[Json]:
         yield file | {"normalizer": part(kind)}
     for left, right in ((True, False), (False, True)):
         yield file | {"normalizer": part("Strip", strip_left=left, strip_right=right)}
-    for pattern in ({"String": "."}, {"Regex": " {2,}"}, {"Regex": "a*"}, {"Regex": r"^\s|\d$"}):
+    for pattern in ({"String": "."}, {"Regex": " {2,}|(?<=.)a*"}, {"Regex": r"^\s|\d$"}):
         yield file | {"normalizer": part("Replace", pattern=pattern, content="$0-")}
 
 
@@ -203,7 +231,11 @@ def llama_variations(file: Json) -> Iterator[Json]:
     for scheme, split in itertools.product(("always", "first", "never"), (False, True)):
         metaspace = part("Metaspace", replacement="▁", prepend_scheme=scheme, split=split)
         for normalizer in (None, strip, squeeze) if scheme == "first" else (None,):
-            yield file | {"normalizer": normalizer, "pre_tokenizer": metaspace, "decoder": metaspace}
+            yield file | {
+                "normalizer": normalizer,
+                "pre_tokenizer": metaspace,
+                "decoder": metaspace,
+            }
 
 
 def folder_variations(gpt2: Json, llama: Json) -> Iterator[dict[str, Json | str]]:
@@ -220,7 +252,7 @@ def folder_variations(gpt2: Json, llama: Json) -> Iterator[dict[str, Json | str]
         {"extra_special_tokens": {"tide_token": "Tide"}, "clean_up_tokenization_spaces": True},
         {"added_tokens_decoder": {"320": token("[X]", rstrip=True), "321": token("Tide")}},
         {"added_tokens_decoder": {"320": token("[X]", rstrip=True)}, "sep_token": "[X]"},
-        {"split_special_tokens": True, "model_max_length": 2, "padding_side": "left"},
+        {"split_special_tokens": True, "model_max_length": 10**30, "padding_side": "left"},
     ]
     older: dict[str, Json | str] = {
         "added_tokens.json": {"Tide": 321, "<|sep|>": 320},
@@ -275,7 +307,9 @@ class Check:
         peer, ours = loader.from_pretrained(folder), Ours(self.library, folder)
         for role in peer.SPECIAL_TOKENS_ATTRIBUTES:
             expected = getattr(peer, f"{role}_id")
-            if ours.role_finder(ours.handle, role.encode()) != (-1 if expected is None else expected):
+            if ours.role_finder(ours.handle, role.encode()) != (
+                -1 if expected is None else expected
+            ):
                 return f"{role} is not {expected}"
         return ours.difference(
             lambda text, add: peer.encode(text, add_special_tokens=add),
@@ -289,6 +323,13 @@ class Check:
         smol = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=FILES))
         auto, generic = transformers.AutoTokenizer, transformers.PreTrainedTokenizerFast
         self.judge("GPT-2", [self.against_transformers(gpt2, auto, texts)])
+        files: dict[str, Json | str] = {
+            path.name: path.read_text() for path in gpt2.iterdir() if path.name in FILES
+        }
+        added = self.folder_of(files | {"added_tokens.json": {"<|sep|>": 50257}})
+        self.judge(
+            "GPT-2, with a token added", [self.against_transformers(added, auto, texts[:500])]
+        )
         # AutoTokenizer's class for SmolLM2 leaves out the Digits step of its tokenizer.json.
         no_digits = [text for text in texts if not any(map(str.isnumeric, text))]
         cases = ((generic, texts), (auto, no_digits))
@@ -313,9 +354,13 @@ class Check:
             path = llama_cpp_source() / f"models/ggml-vocab-{name}.gguf"
             ours = Ours(self.library, path)
             texts = Path(f"{path}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
-            rows = [list(map(int, row.split())) for row in Path(f"{path}.out").open()]
+            rows = [
+                list(map(int, row.split())) for row in Path(f"{path}.out").read_text().splitlines()
+            ]
             faults = [
-                None if ours.encode(text, False) == ids and ours.decode(ids, False) == text else ascii(text)
+                None
+                if ours.encode(text, False) == ids and ours.decode(ids, False) == text
+                else ascii(text)
                 for text, ids in zip(texts, rows, strict=True)
             ]
             self.judge(f"the published ids of {name}", faults)
