@@ -34,6 +34,7 @@ static void put_sparse_gpt2(void) {
 SCRATCH_TEST(added_tokens_json_is_honoured) {
     put_sparse_gpt2();
     put_json("added_tokens.json", "{'<|sep|>': 50257}");
+    put_json("tokenizer_config.json", "{'model_max_length': 1000000000000000019884624838656}");
     gr_tokenizer *tokenizer = open_folder();
     size_t count;
     const int32_t *ids = gr_tokenizer_encode(tokenizer, "up<|sep|>down", true, &count);
@@ -48,6 +49,15 @@ SCRATCH_TEST(added_tokens_json_is_honoured) {
     assert_string_equal(tokens_of(tokenizer, "updown"), "[up][down]");
     assert_null(gr_tokenizer_encode(tokenizer, "<|sep|>", true, &count));
     assert_refused("\"<|sep|>\" is not among the model's 50257");
+}
+
+SCRATCH_TEST(merges_txt_may_have_been_through_an_editor) {
+    put_json("vocab.json", "{'a': 0, 'b': 1, 'ab': 2, 'abab': 3}");
+    put_text("merges.txt", "#version: 0.2\ra b \t\r  \rab ab");
+    assert_string_equal(tokens_of(open_folder(), "ababa"), "[abab][a]");
+    put_text("merges.txt", "");
+    assert_null(gr_tokenizer_open(context, folder));
+    assert_refused("merges.txt: it is empty");
 }
 
 SCRATCH_TEST(roles_come_from_the_class_and_both_files) {

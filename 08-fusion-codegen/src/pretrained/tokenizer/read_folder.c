@@ -2,6 +2,7 @@
 #include "pretrained/tokenizer/state.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/text_file.h"
 #include "pretrained/folder/files.h"
 #include "pretrained/tokenizer/families.h"
@@ -172,15 +173,35 @@ static bool read_whole_file(reader *r) {
     return check_file(r, "tokenizer.json");
 }
 
+// A token of two characters, which only a merge can make.
+static const char *pair_in(const gr_vocabulary *vocabulary) {
+    for (size_t id = 0; id < vocabulary->size; id++) {
+        const char *spelling = vocabulary->tokens[id].spelling;
+        const char *rest = spelling && *spelling ? spelling + gr_character_length(spelling) : "";
+        if (*rest && !rest[gr_character_length(rest)])
+            return spelling;
+    }
+    return NULL;
+}
+
+// No token of a byte-level vocabulary holds white space, so an editor's can be passed over.
 static bool read_merges(reader *r) {
+    gr_vocabulary *vocabulary = &r->tokenizer->vocabulary;
     size_t length;
     char *text = gr_read_unicode(gr_path_in(r->folder, "merges.txt").text, &length, r->error);
     if (!text)
         return false;
-    char *rest = NULL, *line = strtok_r(text, "\n", &rest);
-    while (line && (strncmp(line, "#version", strlen("#version")) == 0 ||
-                    gr_vocabulary_merge(&r->tokenizer->vocabulary, line, NULL, r->error)))
-        line = strtok_r(NULL, "\n", &rest);
+    if (length == 0 && pair_in(vocabulary))
+        gr_fail(r->error, GR_FORMAT, "it is empty, so nothing makes the token \"%s\"",
+                pair_in(vocabulary));
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\r\n", &rest); line && r->error->status == GR_OK;
+         line = strtok_r(NULL, "\r\n", &rest)) {
+        for (size_t end = strlen(line); end > 0 && strchr(" \t", line[end - 1]);)
+            line[--end] = '\0';
+        if (*line && strncmp(line, "#version", strlen("#version")) != 0)
+            gr_vocabulary_merge(vocabulary, line, NULL, r->error);
+    }
     gr_free(text);
     return check_file(r, "merges.txt");
 }
