@@ -181,14 +181,23 @@ static void check_cast(void) {
     gr_set_precision(context, GR_PRECISION_F32);
 }
 
+static void check_rope(void) {
+    gr_record_gradients(ref(), true);
+    gr_tensor *x = gr_require_grad(TENSOR(GR_SHAPE(2, 2), 1, 2, 3, 4));
+    gr_tensor *rotations = gr_rope_rotations(gr_full(context, GR_I32, GR_SCALAR, 2),
+                                             TENSOR(GR_SHAPE(2), M_PI / 4, M_PI / 2));
+    gr_given("the pair (1, 3) turned by 90°, and the pair (2, 4) by 180°");
+    gr_tensor *y = gr_rope(x, rotations);
+    EXPECT("the turned pairs", y, -3, -2, 1, -4);
+    gr_given("the gradients (1, 0) and (0, 1), which are turned back");
+    backward_from(y, TENSOR(GR_SHAPE(2, 2), 1, 0, 0, 1));
+    EXPECT("the gradient of x", gr_grad(x), 0, 0, -1, -1);
+}
+
 const gr_exercise gr_exercises[] = {
-    {"slice", check_slice, NULL},
-    {"sigmoid", check_sigmoid, NULL},
-    {"matmul", check_matmul, NULL},
-    {"softmax", check_softmax, NULL},
-    {"mask", check_mask, NULL},
-    {"attention", check_attention, NULL},
-    {"adamw", check_adamw, NULL},
-    {"cast", check_cast, NULL},
-    {NULL, NULL, NULL},
+    {"slice", check_slice, NULL},   {"sigmoid", check_sigmoid, NULL},
+    {"matmul", check_matmul, NULL}, {"softmax", check_softmax, NULL},
+    {"mask", check_mask, NULL},     {"attention", check_attention, NULL},
+    {"adamw", check_adamw, NULL},   {"cast", check_cast, NULL},
+    {"rope", check_rope, NULL},     {NULL, NULL, NULL},
 };

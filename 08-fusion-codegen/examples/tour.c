@@ -8,6 +8,7 @@
 #include <gradus/loss.h>
 #include <gradus/ops.h>
 #include <gradus/parallel.h>
+#include <gradus/quantize.h>
 #include <gradus/sgemm.h>
 
 #include <math.h>
@@ -65,6 +66,29 @@ static bool transformers(gr_context *context) {
     gr_tensor *prompt = gr_from(context, GR_I32, GR_SHAPE(1, 3), (int32_t[]){5, 17, 42});
     gr_tensor *next = gr_argmax(gr_gpt_next(gpt, prompt, cache), -1);
     return gr_item(next) < 100 && gr_cache_length(cache) == 3;
+}
+
+static bool llama(gr_context *context) {
+    gr_gpt_config config = {.family = GR_FAMILY_LLAMA,
+                            .vocabulary = 100,
+                            .context = 4096,
+                            .width = 64,
+                            .heads = 4,
+                            .layers = 2,
+                            .key_heads = 2};
+    gr_gpt *gpt = gr_gpt_from_config(gr_module_create(context, GR_F32), &config);
+    gr_cache *cache = gr_gpt_cache(gpt, 2, 16);
+    gr_tensor *prompts = gr_from(context, GR_I32, GR_SHAPE(2, 3), (int32_t[]){5, 17, 42, 9, 0, 0});
+    gr_tensor *logits =
+        gr_gpt_next_ragged(gpt, prompts, (int64_t[]){3, 1}, cache);  // two are padding
+    gr_gpt_next(gpt, gr_unsqueeze(gr_argmax(logits, -1), 1), cache); // the rows now hold 4 and 2
+    return gr_cache_row_length(cache, 0) == 4 && gr_cache_row_length(cache, 1) == 2;
+}
+
+static bool quantized(gr_context *context) {
+    gr_tensor *weight = gr_quantize(gr_full(context, GR_F32, GR_SHAPE(8, 64), 1), "q4_0");
+    gr_tensor *y = gr_affine(gr_full(context, GR_F32, GR_SHAPE(64), 1), weight, NULL); // about 64
+    return fabs(gr_item(gr_mean(y, 0)) - 64) < 0.01;
 }
 
 static bool attention(gr_context *context) {
@@ -128,9 +152,9 @@ static bool groups(gr_context *context) {
 }
 
 int main(void) {
-    bool (*const areas[])(gr_context *) = {errors,       tensors,   gradients, training,
-                                           transformers, attention, files,     exchange,
-                                           products,     fusion,    groups};
+    bool (*const areas[])(gr_context *) = {errors,   tensors,   gradients, training, transformers,
+                                           llama,    quantized, attention, files,    exchange,
+                                           products, fusion,    groups};
     int failed = 0;
     for (size_t i = 0; i < sizeof areas / sizeof *areas; i++) {
         gr_context *context = gr_open("cpu");

@@ -38,14 +38,15 @@ GR_LANE void score_strips(const gr_cached_rows *keys, bool is_f16, int queries,
             starts[k] = (first + k < count ? first + k : count - 1) * keys->stride;
         for (int64_t row = first; row < first + STRIP && row < values->count; row++)
             prefetch_row(values, row);
-        for (int64_t d = 0; d < size; d += GR_LANES)
+        for (int64_t d = 0; d < size; d += GR_LANES) {
             UNROLL
-        for (int k = 0; k < STRIP; k++) {
-            gr_lanes key = cached_lanes(keys->data, is_f16, starts[k] + d);
-            UNROLL
-            for (int q = 0; q < queries; q++)
-                sums[q][k] =
-                    gr_lanes_mul_add(gr_load_lanes(query + q * pitch + d), key, sums[q][k]);
+            for (int k = 0; k < STRIP; k++) {
+                gr_lanes key = cached_lanes(keys->data, is_f16, starts[k] + d);
+                UNROLL
+                for (int q = 0; q < queries; q++)
+                    sums[q][k] =
+                        gr_lanes_mul_add(gr_load_lanes(query + q * pitch + d), key, sums[q][k]);
+            }
         }
         UNROLL
         for (int q = 0; q < queries; q++)
@@ -73,10 +74,12 @@ GR_LANE void mix_strip(const gr_cached_rows *values, bool is_f16, int queries, i
         }
     }
     UNROLL
-    for (int q = 0; q < queries; q++)
+    for (int q = 0; q < queries; q++) {
         UNROLL
-    for (int64_t v = 0; v < vectors; v++)
-        gr_store_lanes((float *)out->data + q * out->row_stride + first + v * GR_LANES, sums[q][v]);
+        for (int64_t v = 0; v < vectors; v++)
+            gr_store_lanes((float *)out->data + q * out->row_stride + first + v * GR_LANES,
+                           sums[q][v]);
+    }
 }
 
 GR_LANE void mix_strips(const gr_cached_rows *values, bool is_f16, int queries,
