@@ -155,7 +155,7 @@ gr_tensor *gr_cache_attend(gr_cache *cache, gr_tensor *query, gr_tensor *key, gr
     gr_qkv in = {query, key, value};
     if (!cache)
         return gr_leave(&call, gr_refuse(call.context, "the cache is NULL"));
-    if (!gr_check_attention(in, dropout, scale) || !check_keys(cache, in))
+    if (!gr_can_attend(in, dropout, scale) || !check_keys(cache, in))
         return gr_leave(&call, NULL);
     return gr_leave(&call, attend(cache, in, dropout, scale));
 }

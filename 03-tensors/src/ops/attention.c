@@ -136,7 +136,7 @@ static bool check_operands(gr_qkv in) {
            gr_check_same_type(in.queries, in.values);
 }
 
-bool gr_check_attention(gr_qkv in, double dropout, double scale) {
+bool gr_can_attend(gr_qkv in, double dropout, double scale) {
     gr_context *context = in.queries->context;
     if (!check_operands(in))
         return false;
@@ -180,7 +180,7 @@ gr_tensor *gr_scaled_dot_product_attention(gr_tensor *query, gr_tensor *key, gr_
     if (!gr_enter_real(&call))
         return NULL;
     gr_qkv in = {query, key, value};
-    if (!gr_check_attention(in, dropout, scale))
+    if (!gr_can_attend(in, dropout, scale))
         return gr_leave(&call, NULL);
     if ((unsigned)is_causal > GR_CAUSAL_LOWER_RIGHT)
         return gr_leave(&call, gr_refuse(call.context, "%d is not a causal rule", (int)is_causal));
@@ -236,7 +236,7 @@ gr_tensor *gr_packed_attention(gr_tensor *packed, int heads, double dropout, dou
                                          heads));
     // An alias is not on the tape. Dropout's composed path needs slices that are.
     gr_qkv in = thirds_of(dropout != 0 ? packed : gr_alias(packed), heads);
-    if (!gr_ok(call.context) || !gr_check_attention(in, dropout, scale))
+    if (!gr_ok(call.context) || !gr_can_attend(in, dropout, scale))
         return gr_leave(&call, NULL);
     gr_scoring scoring = {gr_scale_of_scores(in.queries, scale), .causality = GR_CAUSAL_FROM_START};
     gr_dtype stored = gr_activation_type(packed);

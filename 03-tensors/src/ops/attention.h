@@ -57,7 +57,7 @@ gr_tensor *gr_composed_attention(gr_qkv in, gr_scoring scoring, double dropout);
 // ---- attention.c
 
 // The checks of gr_scaled_dot_product_attention, and the scale that it makes of its argument.
-bool gr_check_attention(gr_qkv in, double dropout, double scale);
+bool gr_can_attend(gr_qkv in, double dropout, double scale);
 double gr_scale_of_scores(const gr_tensor *queries, double scale);
 
 // gr_scaled_dot_product_attention of operands that have been checked, or have failed. The
