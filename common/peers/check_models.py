@@ -5,12 +5,13 @@ The models are small random ones, and SmolLM2-135M-Instruct, a download of 270 M
 """
 
 import math
-import re
 import statistics
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
+import numpy as np
 import peft
 import torch
 import transformers
@@ -21,7 +22,6 @@ from llama_cpp_programs import llama_cpp_programs, run
 from model_peers import STORY, llama3_rope, random_model, save_tokenizer
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WINDOW = 64  # of llama-perplexity
 RANDOM: dict[str, tuple[str, dict[str, object]]] = {
     "GPT-2": ("gpt2", {"n_inner": 96, "tie_word_embeddings": False}),
     "Llama 2": ("llama", {"num_key_value_heads": 4, "rope_scaling": {"type": "linear", "factor": 2.0}}),
@@ -63,15 +63,17 @@ class Checker:
         return ours
 
     def check_in_llama_cpp(self, name: str, folder: Path, programs: Path) -> None:
-        """llama-perplexity scores the second half of a window."""
-        ids, _ = self.score(folder)
-        expected = perplexity(logprobs(load(folder), ids[:WINDOW])[WINDOW // 2 :])
-        for kind, tolerance in {"f16": 0.002, "q8_0": 0.02}.items():
-            words = ["-m", self.quantize(folder, kind), "-f", self.text, "-c", WINDOW, "-b", WINDOW]
-            output = run(programs / "llama-perplexity", *words, "--chunks", 1, "-t", 1)
-            found = float(re.findall(r"PPL = ([\d.]+)", output)[0])
-            passed = abs(found / expected - 1) <= tolerance
-            self.judge(f"{name} in {kind}, in llama.cpp", passed, f"{found:.1f} for {expected:.1f}")
+        """llama-debug saves a prompt's ids, and the logits after the last of them."""
+        prompt = self.text.read_text()[:200]
+        ids = transformers.AutoTokenizer.from_pretrained(folder)(prompt)["input_ids"]
+        expected = load(folder)(torch.tensor([ids])).logits[0, -1].detach().numpy()
+        for kind, tolerance in {"f16": 0.01, "q8_0": 0.25}.items():
+            words = ["-m", self.quantize(folder, kind), "-p", prompt, "-t", 1, "--save-logits"]
+            run(programs / "llama-debug", *words, "--logits-output-dir", self.scratch)
+            saved = f"{self.scratch}/llamacpp-ours-{kind}"
+            gap = np.abs(np.fromfile(f"{saved}.bin", np.float32) - expected).max()
+            passed = np.fromfile(f"{saved}-tokens.bin", np.int32).tolist() == ids
+            self.judge(f"{name} in {kind}, in llama.cpp", passed and gap <= tolerance, f"{gap:.1e}")
 
     def check_training(self, name: str, folder: Path) -> None:
         """From a GGUF file, whose rows may be in another order than peft's and transformers'."""
@@ -133,7 +135,7 @@ class Checker:
     def check_smollm2(self) -> None:
         files = ["*.json", "model.safetensors"]
         folder = Path(snapshot_download(NAME, allow_patterns=files, ignore_patterns=["*/*"]))
-        self.text.write_text(STORY.read_text()[:2400])
+        self.text.write_text(STORY.read_text())
         full = self.check_score("SmolLM2", load(folder), folder)
         if self.programs:
             half = self.quantize(folder, "f16")
@@ -147,6 +149,8 @@ def main() -> int:
         print("skipped: this build has no gradus program")
         return 77
     torch.manual_seed(0)
+    transformers.logging.disable_progress_bar()
+    warnings.filterwarnings("ignore", module="peft")
     with tempfile.TemporaryDirectory() as scratch:
         checker = Checker(build, Path(scratch), llama_cpp_programs())
         checker.check_random_models()

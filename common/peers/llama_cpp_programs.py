@@ -26,10 +26,9 @@ def llama_cpp_programs() -> Path | None:
     return prefix / "bin"
 
 
-def run(*words: object) -> str:
-    """All that a program prints. Its failure ends the script."""
+def run(*words: object) -> None:
+    """Quietly, unless the program fails, which ends the script."""
     command = list(map(str, words))
     process = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if process.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{process.stdout}{process.stderr}")
-    return process.stdout + process.stderr
