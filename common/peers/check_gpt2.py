@@ -122,7 +122,12 @@ class Checker:
     def check_gguf_and_training(self, text: str) -> None:
         path = self.scratch / "q8_0.gguf"
         expanded = write_gguf(self.folder, path)
-        self.check_score("Q8_0", expanded, text, "--model", path)
+        # A product with quantized weights rounds its inputs to 8 bits, which PyTorch's does not.
+        scored = gradus(self.build, "score", "--text", self.text_file(text), "--model", path)
+        gaps = torch.tensor(scored["logprobs"]) - torch.tensor(logprobs(expanded, scored["ids"]))
+        self.judge("Q8_0, ids", scored["ids"] == self.tokenizer.encode(text).ids)
+        mean = float(gaps.abs().mean())
+        self.judge("Q8_0", mean <= 0.08, f"within {mean:.3f} on average")
 
         ids = self.tokenizer.encode(STORY.read_text()).ids[:33]
         options = ["--model", path, "--text", self.text_file(self.tokenizer.decode(ids))]

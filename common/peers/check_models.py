@@ -24,8 +24,14 @@ from model_peers import STORY, llama3_rope, random_model, save_tokenizer
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 RANDOM: dict[str, tuple[str, dict[str, object]]] = {
     "GPT-2": ("gpt2", {"n_inner": 96, "tie_word_embeddings": False}),
-    "Llama 2": ("llama", {"num_key_value_heads": 4, "rope_scaling": {"type": "linear", "factor": 2.0}}),
-    "Llama 3": ("llama", {"rope_parameters": llama3_rope(), "attention_bias": True, "mlp_bias": True}),
+    "Llama 2": (
+        "llama",
+        {"num_key_value_heads": 4, "rope_scaling": {"type": "linear", "factor": 2.0}},
+    ),
+    "Llama 3": (
+        "llama",
+        {"rope_parameters": llama3_rope(), "attention_bias": True, "mlp_bias": True},
+    ),
     "Qwen2": ("qwen2", {"num_key_value_heads": 1}),
     "Qwen3": ("qwen3", {"head_dim": 16, "tie_word_embeddings": True}),
 }
@@ -51,7 +57,9 @@ class Checker:
 
     def quantize(self, model: Path, kind: str) -> Path:
         out = self.scratch / f"ours-{kind}.gguf"
-        gradus(self.build, "quantize", "--model", model, "--type", kind, "--out", out, "--overwrite")
+        gradus(
+            self.build, "quantize", "--model", model, "--type", kind, "--out", out, "--overwrite"
+        )
         return out
 
     def check_score(self, name: str, theirs: Model, folder: Path, *options: object) -> list[float]:
@@ -99,7 +107,9 @@ class Checker:
         )
         adapted = peft.get_peft_model(model, config).eval()
         adapted.save_pretrained(str(self.scratch / "peft"))
-        self.check_score(f"{name}, peft's adapter", adapted, folder, "--adapter", self.scratch / "peft")
+        self.check_score(
+            f"{name}, peft's adapter", adapted, folder, "--adapter", self.scratch / "peft"
+        )
 
     def check_random_models(self) -> None:
         self.text.write_text(STORY.read_text()[:400])
@@ -127,7 +137,9 @@ class Checker:
         detail = f"{perplexity(ours):.2f} for {perplexity(theirs):.2f}"
         self.judge("its perplexity", abs(ratio - 1) <= 0.01, detail)
         if kind == "Q8_0":
-            self.judge("it is the same model", abs(perplexity(theirs) / perplexity(full) - 1) <= 0.02)
+            self.judge(
+                "it is the same model", abs(perplexity(theirs) / perplexity(full) - 1) <= 0.02
+            )
         if kind != "Q4_K_M":
             own = self.score(self.quantize(half, kind.lower()))[1]
             self.judge("our file scores as llama-quantize's does", own == ours)

@@ -15,7 +15,8 @@ from typing import Any
 from llama_cpp_source import llama_cpp_source
 
 # The converter needs the gguf package that came with it.
-sys.path[1:1] = [str(llama_cpp_source()), str(llama_cpp_source() / "gguf-py")]
+sys.path.insert(1, str(llama_cpp_source()))
+sys.path.insert(1, str(llama_cpp_source() / "gguf-py"))
 
 import gguf
 import peft
@@ -70,7 +71,7 @@ def convert(folder: Path, path: Path, kind: str) -> None:
     converter = importlib.import_module("conversion").get_model_class(config["architectures"][0])
     name = {"gpt2": "gpt-2", "llama": "llama-bpe"}.get(config["model_type"], "qwen2")
     converter.get_vocab_base_pre = lambda *_: name
-    converter.set_vocab = converter._set_vocab_gpt2  # noqa: SLF001
+    converter.set_vocab = converter._set_vocab_gpt2
     config["n_ctx"] = config.get("n_positions")
     file_type = gguf.LlamaFileType[f"MOSTLY_{kind.upper()}"]
     converter(folder, file_type, path, hparams=config).write()

@@ -151,7 +151,10 @@ static gr_tensor *rehearse(void *user, const char *name, gr_shape shape) {
     if (!gr_ok(model->context))
         return NULL;
     gr_view view = gr_dense_view(GR_F32, shape);
-    return gr_unbacked(model->context, &view);
+    gr_tensor *blank = gr_unbacked(model->context, &view);
+    if (blank) // a module copies a tensor that is not the whole of its storage
+        blank->storage->bytes = (size_t)gr_count(blank) * sizeof(float);
+    return blank;
 }
 
 // Older versions of transformers saved the causal mask and RoPE's frequencies with the weights.

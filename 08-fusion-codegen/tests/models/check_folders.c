@@ -5,6 +5,8 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define QWEN2 "samples/tiny-qwen2"
 #define QWEN3 "samples/tiny-qwen3"
@@ -148,6 +150,40 @@ TEST(a_cut_or_mislabelled_folder_is_refused) {
         assert_shell(cases[i][0]);
         assert_contains(refusal_of("changed", NULL), cases[i][1]);
     }
+}
+
+static long peak_megabytes(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+}
+
+// The Qwen2 sample with a token table of 256 MB in that type, as a hole in a shard of its own.
+static void enlarge(const char *type, int bytes, const char *patch) {
+    change_json(QWEN2, "config.json", patch);
+    change_tensors(QWEN2 WEIGHTS, "changed/rest", "model.embed_tokens.weight", NULL, NULL, 0);
+    assert_shell("rm changed" WEIGHTS);
+    write_file("changed" WEIGHTS ".index.json",
+               "{\"weight_map\": {\"a\": \"table\", \"b\": \"rest\"}}");
+    char header[128];
+    uint64_t length = (uint64_t)snprintf(header, sizeof header,
+                                         "{\"model.embed_tokens.weight\":{\"dtype\":\"%s\","
+                                         "\"shape\":[%d,32],\"data_offsets\":[0,%d]}}",
+                                         type, (1 << 23) / bytes, 1 << 28);
+    FILE *file = fopen("changed/table", "wb");
+    fwrite(&(uint64_t){sizeof header}, sizeof(uint64_t), 1, file);
+    fprintf(file, "%s%*s", header, (int)(sizeof header - length), "");
+    fclose(file);
+    assert_int_equal(truncate("changed/table", 8 + (off_t)sizeof header + (1 << 28)), 0);
+}
+
+TEST(neither_a_refusal_nor_a_mapped_table_takes_the_memory_of_its_weights) {
+    long before = peak_megabytes();
+    enlarge("F32", 4, "{'vocab_size': 2097152, 'num_hidden_layers': 3, 'layer_types': null}");
+    assert_contains(refusal_of("changed", NULL), "its weights lack model.layers.2.");
+    enlarge("BF16", 2, "{'vocab_size': 4194304}");
+    assert_string_equal(refusal_of("changed", NULL), "");
+    assert_true(peak_megabytes() - before < 128);
 }
 
 TEST(a_model_that_did_not_open_passes_its_failure_on) {

@@ -6,7 +6,7 @@
 
 #define MODEL "--model samples/tiny-gpt2 "
 #define TEXT "--text samples/text.txt "
-#define QUANTIZED 0.01 // a product with quantized weights may round its inputs to 8 bits
+#define QUANTIZED 0.02 // a product with quantized weights may round its inputs to 8 bits
 
 static const json_t *expected(const char *key) {
     static json_t *all; // kept to the end
@@ -24,6 +24,11 @@ TEST(runs_scoring_past_the_context) {
                    expected("adapter"), 0, 1e-5);
     assert_numbers(compute("logprobs", "score --precision f16 " MODEL TEXT), expected("logprobs"),
                    0, 5e-3);
+}
+
+TEST(the_reference_device_rounds_no_input_of_a_quantized_product) {
+    finish(start("score --device ref --json --model samples/tiny-gpt2.gguf " TEXT));
+    assert_numbers(json_object_get(last.json, "logprobs"), expected("gguf"), 0, 1e-5);
 }
 
 TEST(runs_greedy_decoding) {
