@@ -69,9 +69,11 @@ GR_INLINE void multiply_half_tile(const gr_weight_tile *t, gr_weight_format form
 
     GR_UNROLL
     for (int64_t i = 0; i < rows; i++) {
+        float totals[HALF_COLUMNS];
         GR_UNROLL
         for (int64_t j = 0; j < HALF_COLUMNS; j++)
-            store_sum(t, add_lanes(sums[i][j]), top + i, first + j * spacing);
+            totals[j] = add_lanes(sums[i][j]);
+        store_sums(t, top + i, first, spacing, HALF_COLUMNS, totals);
     }
 }
 
@@ -91,9 +93,8 @@ GR_INLINE void multiply_half_format(const gr_weight_tile *t, gr_weight_format fo
 }
 
 static void multiply_halves(const gr_weight_tile *tile) {
-    const gr_weight_tile t = *tile;
-    if (t.format == GR_WEIGHTS_F16)
-        multiply_half_format(&t, GR_WEIGHTS_F16);
+    if (tile->format == GR_WEIGHTS_F16)
+        multiply_half_format(tile, GR_WEIGHTS_F16);
     else
-        multiply_half_format(&t, GR_WEIGHTS_BF16);
+        multiply_half_format(tile, GR_WEIGHTS_BF16);
 }

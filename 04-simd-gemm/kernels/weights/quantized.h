@@ -98,25 +98,18 @@ GR_INLINE void multiply_few_rows(const gr_weight_tile *t, gr_weight_format forma
             prefetch_streams(columns, LANES, offset, layout.block_bytes);
             GR_UNROLL
             for (int64_t r = 0; r < runs; r++) {
-                weight_run w = unpack(format, (blocks){columns, offset}, r);
+                weight_run w;
+                unpack(format, (blocks){columns, offset}, r, &w);
+                KEEP_LOOP
                 for (int64_t i = 0; i < rows; i++)
                     add_run(codings[format], a++, &w, 1, &sums[i]);
             }
         }
-        for (int64_t i = 0; i < rows; i++)
-            for (int64_t j = 0; j < LANES; j++)
-                store_sum(t, sums[i][j], i, first + j * spacing);
-    }
-}
-
-// Stores the lanes as adjacent columns.
-GR_INLINE void store_sums(const gr_weight_tile *t, floats sums, int64_t row, int64_t column) {
-    if (t->beta == 0 && column + LANES <= t->columns) {
-        sums *= t->alpha;
-        memcpy(t->c + row * t->c_row_stride + column, &sums, sizeof sums);
-    } else {
-        for (int64_t j = 0; j < LANES; j++)
-            store_sum(t, sums[j], row, column + j);
+        KEEP_LOOP
+        for (int64_t i = 0; i < rows; i++) {
+            floats lanes = sums[i];
+            store_sums(t, i, first, spacing, LANES, (const float *)&lanes);
+        }
     }
 }
 
@@ -136,33 +129,32 @@ GR_INLINE void multiply_panel(const gr_weight_tile *t, gr_weight_format format, 
     const gr_rounded_run *a = t->runs;
     for (int64_t r = 0; r < t->depth / GR_RUN; r++) {
         prefetch(next_panel + r * run_bytes, run_bytes);
+        int64_t offset = r / runs * layout.block_bytes;
         weight_run w[PANEL_VECTORS];
-        GR_UNROLL
+        KEEP_LOOP
         for (int64_t v = 0; v < PANEL_VECTORS; v++)
-            w[v] = unpack(format, (blocks){columns + v * LANES, r / runs * layout.block_bytes},
-                          r % runs);
+            unpack(format, (blocks){columns + v * LANES, offset}, r % runs, &w[v]);
         for (int64_t i = 0; i < t->rows; i++)
             add_run(codings[format], a++, w, PANEL_VECTORS, sums[i]);
     }
     for (int64_t i = 0; i < t->rows; i++)
-        for (int64_t v = 0; v < PANEL_VECTORS; v++)
-            store_sums(t, sums[i][v], i, first + v * LANES);
+        store_sums(t, i, first, 1, PANEL_COLUMNS, (const float *)sums[i]);
 }
 
-GR_INLINE void multiply_format(gr_weight_tile t, gr_weight_format format) {
-    if (t.rows == 1) // as a constant, which keeps the sums in a register
-        multiply_few_rows(&t, format, 1);
-    else if (t.rows <= GR_FEW_WEIGHT_ROWS)
-        multiply_few_rows(&t, format, t.rows);
+GR_INLINE void multiply_format(const gr_weight_tile *t, gr_weight_format format) {
+    if (t->rows == 1) // as a constant, which keeps the sums in a register
+        multiply_few_rows(t, format, 1);
+    else if (t->rows <= GR_FEW_WEIGHT_ROWS)
+        multiply_few_rows(t, format, t->rows);
     else
-        for (int64_t first = 0; first < t.columns; first += PANEL_COLUMNS)
-            multiply_panel(&t, format, first);
+        for (int64_t first = 0; first < t->columns; first += PANEL_COLUMNS)
+            multiply_panel(t, format, first);
 }
 
 // The loops are inlined once for each format, so no test of the format is left in them.
 #define DEFINE_KERNEL(NAME, name, ...)                        \
     static void multiply_##name(const gr_weight_tile *tile) { \
-        multiply_format(*tile, GR_WEIGHTS_##NAME);            \
+        multiply_format(tile, GR_WEIGHTS_##NAME);             \
     }
 #define LIST_KERNEL(NAME, name, ...) [GR_WEIGHTS_##NAME] = multiply_##name,
 GR_WEIGHT_BLOCKS(DEFINE_KERNEL)

@@ -163,20 +163,21 @@ GR_INLINE void unpack_q6_k(blocks b, int64_t r, weight_run *run) {
     }
 }
 
-// Run number r of the blocks.
-GR_INLINE weight_run unpack(gr_weight_format format, blocks b, int64_t r) {
-    weight_run run = {0};
+// Run number r of the blocks. It sets only those scales, and the minimum, that the format has.
+GR_INLINE void unpack(gr_weight_format format, blocks b, int64_t r, weight_run *run) {
+    GR_UNROLL
+    for (int64_t s = 0; s < STEPS; s++)
+        run->codes[s] = (words){0};
     if (format == GR_WEIGHTS_Q8_0)
-        unpack_q8_0(b, &run);
+        unpack_q8_0(b, run);
     else if (format == GR_WEIGHTS_Q4_0)
-        unpack_q4_0(b, &run);
+        unpack_q4_0(b, run);
     else if (format == GR_WEIGHTS_Q5_0)
-        unpack_q5_0(b, &run);
+        unpack_q5_0(b, run);
     else if (format == GR_WEIGHTS_Q4_K)
-        unpack_q4_k(b, 16, r, &run);
+        unpack_q4_k(b, 16, r, run);
     else if (format == GR_WEIGHTS_Q5_K)
-        unpack_q5_k(b, r, &run);
+        unpack_q5_k(b, r, run);
     else
-        unpack_q6_k(b, r, &run);
-    return run;
+        unpack_q6_k(b, r, run);
 }

@@ -44,6 +44,9 @@ GR_INLINE void add_step(dot *sum, int64_t step, int bits, words codes, integers 
 
 // ---- What follows from them
 
+// Before a loop that would gain only size from being unrolled.
+#define KEEP_LOOP _Pragma("GCC unroll 1")
+
 static const uint32_t EACH_BYTE = 0x01010101;
 
 GR_INLINE floats broadcast(float x) {
@@ -65,12 +68,20 @@ GR_INLINE void find_columns(const gr_weight_tile *t, int64_t first, int64_t spac
         columns[j] = t->b + (column < t->columns ? column : t->columns - 1) * t->column_bytes;
 }
 
-// Stores one element of C, unless its column is beyond the tile.
-GR_INLINE void store_sum(const gr_weight_tile *t, float sum, int64_t row, int64_t column) {
-    if (column >= t->columns)
+// Stores `count` sums in a row of C, at such columns. It leaves out those beyond the tile.
+GR_INLINE void store_sums(const gr_weight_tile *t, int64_t row, int64_t first, int64_t spacing,
+                          int64_t count, const float *sums) {
+    const float alpha = t->alpha, beta = t->beta;
+    float *restrict c = t->c + row * t->c_row_stride + first;
+    if (beta == 0 && first + (count - 1) * spacing < t->columns) {
+        for (int64_t j = 0; j < count; j++)
+            c[j * spacing] = alpha * sums[j];
         return;
-    float *c = t->c + row * t->c_row_stride + column;
-    *c = t->beta == 0 ? t->alpha * sum : t->alpha * sum + t->beta * *c;
+    }
+    KEEP_LOOP
+    for (int64_t j = 0; j < count; j++)
+        if (first + j * spacing < t->columns)
+            c[j * spacing] = beta == 0 ? alpha * sums[j] : alpha * sums[j] + beta * c[j * spacing];
 }
 
 // A prefetch of an address that is not valid does no harm.
