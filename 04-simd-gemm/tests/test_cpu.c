@@ -255,11 +255,23 @@ TEST_ON_CPU(gathers_and_scatters_are_exact) {
     }
 }
 
+// Neither A nor C is as the kernels want it, so both go through scratch. The weights are all 0.
+static gr_instruction product_with_weights(void) {
+    gr_instruction matmul = {.kind = GR_MATMUL, .inputs = 2, .matmul = {.alpha = 1}};
+    matmul.in[0] = random_view(GR_F32, GR_SHAPE(9, 128), TRANSPOSED, -1, 1);
+    matmul.in[1] = random_view(GR_F32, GR_SHAPE(128, 100), TRANSPOSED, 0, 0);
+    matmul.in[1].offset = 0;
+    matmul.in[1].format = GR_WEIGHTS_Q4_0;
+    matmul.out = random_view(GR_F16, GR_SHAPE(9, 100), DENSE, 0, 0);
+    return matmul;
+}
+
 // The sum is worth two threads and the product all of them. No thread may be lost in between.
 TEST_ON_CPU(a_warm_instruction_allocates_nothing) {
     const gr_instruction steps[] = {
         reduction(GR_REDUCE_SUM, random_view(GR_F32, GR_SHAPE(200, 200), DENSE, 0, 1), 3),
         product(GR_BF16, GR_F16, (int64_t[]){2, 3, 80, 80, 80}),
+        product_with_weights(),
     };
     uint64_t before = 0;
     for (int round = 0; round < 2; round++) {
