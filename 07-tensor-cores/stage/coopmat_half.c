@@ -13,8 +13,9 @@ static gr_vulkan_device *device_of(gr_gpu *gpu) {
 static bool describe_rung(gr_gpu *gpu, int index, gr_rung_info *info) {
     if (index < 0 || index >= GR_COOPMAT_RUNGS || !gr_coopmat_best_shape(device_of(gpu)))
         return false;
-    *info = (gr_rung_info){gr_coopmat_ladder[index].name, false, LARGEST_SIZE,
-                           &gr_formats[GR_PRECISION_F16]};
+    *info = (gr_rung_info){.name = gr_coopmat_ladder[index].name,
+                           .largest_size = LARGEST_SIZE,
+                           .inputs = &gr_formats[GR_PRECISION_F16]};
     return true;
 }
 

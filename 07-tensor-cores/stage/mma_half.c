@@ -39,8 +39,10 @@ static bool describe_rung(gr_gpu *gpu, int index, gr_rung_info *info) {
     snprintf(name, sizeof **names, "%s-%s", c.is_baseline ? "cublas" : c.rung->name,
              gr_formats[c.precision].name);
     bool top = c.is_baseline || c.rung >= gr_mma_best_rung(device, c.precision);
-    *info = (gr_rung_info){name, c.is_baseline, top ? LARGEST_TOP_SIZE : LARGEST_SIZE,
-                           &gr_formats[c.precision]};
+    *info = (gr_rung_info){.name = name,
+                           .is_baseline = c.is_baseline,
+                           .largest_size = top ? LARGEST_TOP_SIZE : LARGEST_SIZE,
+                           .inputs = &gr_formats[c.precision]};
     return true;
 }
 
