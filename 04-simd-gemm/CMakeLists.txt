@@ -88,6 +88,11 @@ target_include_directories(gradus_04 PUBLIC kernels)
 
 # The ladders are for learning and measuring, so they are part of the stage and not of the library.
 gradus_rung_files(rungs src/ladder/rungs.h src/ladder/*.c)
+if("kernels/avx2.c" IN_LIST isa_kernels)
+    set(avx2_rungs src/quantized_ladder/simd.c src/quantized_ladder/unpack_once.c)
+    set_property(SOURCE ${avx2_rungs} PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mf16c)
+    list(APPEND rungs ${avx2_rungs})
+endif()
 gradus_stage(gr_simd_gemm_stage
     SOURCES src/ladder/ladder.c ${rungs} stage/openblas.c stage/stage.c
         src/attention_ladder/composed.c
@@ -96,6 +101,11 @@ gradus_stage(gr_simd_gemm_stage
         src/attention_ladder/online_softmax.c
         src/attention_ladder/tiled.c
         src/attention_ladder/tuned.c
+        src/quantized_ladder/decode_blocks.c
+        src/quantized_ladder/f32.c
+        src/quantized_ladder/integer_dots.c
+        src/quantized_ladder/ladder.c
+        src/quantized_ladder/tuned.c
     LINK gradus_03_stage
 )
 gradus_stage_test()
@@ -108,6 +118,7 @@ set_source_files_properties(stage/openblas.c PROPERTIES
 
 gradus_example(ladder LINK gradus_04_stage ARGS 50)
 gradus_example(attention LINK gradus_04_stage ARGS 20)
+gradus_example(quantized LINK gradus_04_stage ARGS 5)
 
 # Chapter 03's GPT, from the same source. Linked with this chapter, it runs on `cpu`.
 gradus_wants_programs()

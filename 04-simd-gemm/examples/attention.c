@@ -1,33 +1,15 @@
 // Climbs the attention ladder: GPT-2's 12 heads on every rung, checked and then timed.
 // Usage: 04-attention [LENGTH]
 #include "harness/workloads/attention.h"
-#include "base/clock.h"
 #include "isa.h"
 #include "simd_gemm_stage.h"
 #include "threads.h"
+#include "timing.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LONGEST = 8192 };
-
-// The fastest of as many runs as fit in half a second, or of the first thousand.
-static bool measure(const gr_case *item, double *seconds, gr_error *error) {
-    gr_job *job = gr_attention_workload.prepare(item, &(double){0}, error);
-    if (!job)
-        return false;
-    *seconds = job->checked_seconds;
-    bool ok = true;
-    double end = gr_seconds() + 0.5;
-    for (int run = 0; ok && run < 1000 && gr_seconds() + *seconds < end; run++) {
-        double start = gr_seconds();
-        ok = job->run(job, error);
-        *seconds = fmin(*seconds, gr_seconds() - start);
-    }
-    job->destroy(job);
-    return ok;
-}
+enum { LONGEST = 8192, MOST_RUNS = 1000 };
 
 int main(int argc, char **argv) {
     char *end = "";
@@ -44,7 +26,7 @@ int main(int argc, char **argv) {
         gr_case item = gr_attention_case(&cpu, rung, length);
         gr_error error = {0};
         double seconds;
-        if (!measure(&item, &seconds, &error)) {
+        if (!time_case(&item, MOST_RUNS, &seconds, &error)) {
             fprintf(stderr, "%s: %s\n", argv[0], error.message);
             return 1;
         }

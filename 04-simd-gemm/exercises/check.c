@@ -2,10 +2,12 @@
 #include "exercises/rungs.h"
 
 #include "attention_ladder/ladder.h"
+#include "backend/element.h"
 #include "base/clock.h"
 #include "gemm/parts.h"
 #include "harness/workloads/attention.h"
 #include "harness/workloads/gemm.h"
+#include "quantized_ladder/ladder.h"
 #include "simd_gemm_stage.h"
 
 #include <math.h>
@@ -173,6 +175,56 @@ static void measure_attention_tiles(void) {
     count_scores(gr_attend_tiled, 10 * 96 * 96);
 }
 
+// The block holds four activations over and over.
+static void try_rounding(const float four[4], double scale, const int values[4]) {
+    float activations[GR_BLOCK_LENGTH];
+    for (int p = 0; p < GR_BLOCK_LENGTH; p++)
+        activations[p] = four[p % 4];
+    gr_given("%g, %g, %g, %g, eight times over", four[0], four[1], four[2], four[3]);
+    gr_q8_block block = gr_round_block(activations);
+    gr_expect(block.scale, scale, 1e-7, "the scale");
+    for (int p = 0; p < GR_BLOCK_LENGTH; p++)
+        gr_expect(block.values[p], values[p % 4], 0, "value %d", p);
+    gr_expect(block.sum, 8 * (values[0] + values[1] + values[2] + values[3]), 0, "the sum");
+}
+
+static void check_round_block(void) {
+    try_rounding((float[]){127, 3, -20, 0}, 1, (int[]){127, 3, -20, 0});
+    try_rounding((float[]){1.27F, 0.504F, -0.318F, 0.02F}, 0.01, (int[]){127, 50, -32, 2});
+    try_rounding((float[]){1, 0.077F, -0.009F, -2.54F}, 0.02, (int[]){50, 4, 0, -127});
+    try_rounding((float[]){0, 0, 0, 0}, 0, (int[]){0, 0, 0, 0});
+
+    float last_alone[GR_BLOCK_LENGTH] = {[GR_BLOCK_LENGTH - 1] = 254};
+    gr_given("31 zeros, and then 254");
+    gr_expect(gr_round_block(last_alone).scale, 2, 1e-7, "the scale");
+}
+
+static int code_at(int p) {
+    return (3 * p + p / GR_HALF_BLOCK) % 16;
+}
+
+// The values from `first` to `last` are the same, and the others are 0.
+static void try_dot(int first, int last, int value) {
+    gr_q4_block weights = {.scale = gr_f32_to_f16(-0.5F)};
+    for (int p = 0; p < GR_HALF_BLOCK; p++)
+        weights.pairs[p] = (uint8_t)(code_at(p) | code_at(p + GR_HALF_BLOCK) << 4);
+    gr_q8_block activations = {.scale = 0.25F, .sum = value * (last - first + 1)};
+    double expected = 0;
+    for (int p = first; p <= last; p++) {
+        activations.values[p] = (int8_t)value;
+        expected += -0.5 * (code_at(p) - 8) * 0.25 * value;
+    }
+    gr_given("scales of -0.5 and 0.25; values %d to %d are %d and the others 0; code %d is %d",
+             first, last, value, first, code_at(first));
+    gr_expect(gr_block_dot(&weights, &activations), expected, 1e-6, "the dot product");
+}
+
+static void check_integer_dot(void) {
+    for (int p = 0; p < GR_BLOCK_LENGTH; p++)
+        try_dot(p, p, 10);
+    try_dot(0, GR_BLOCK_LENGTH - 1, -127);
+}
+
 const gr_exercise gr_exercises[] = {
     {"naive", check_naive, NULL},
     {"cache-blocking", check_cache_blocking, NULL},
@@ -182,5 +234,7 @@ const gr_exercise gr_exercises[] = {
     {"threads", check_threads, measure_threads},
     {"online-softmax", check_online_softmax, measure_online_softmax},
     {"attention-tiles", check_attention_tiles, measure_attention_tiles},
+    {"round-block", check_round_block, NULL},
+    {"integer-dot", check_integer_dot, NULL},
     {NULL, NULL, NULL},
 };

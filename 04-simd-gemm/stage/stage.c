@@ -1,10 +1,11 @@
-// Chapter 04 for the harness: the two ladders, and the engine on the cpu back end.
+// Chapter 04 for the harness: the three ladders, and the engine on the cpu back end.
 #include "simd_gemm_stage.h"
 
 #include "attention_ladder/ladder.h"
 #include "engine_stage.h"
 #include "ladder/ladder.h"
 #include "openblas.h"
+#include "quantized_ladder/ladder.h"
 
 static const gr_cpu_rung *find_rung(int index) {
     static const gr_cpu_rung baseline = {
@@ -39,5 +40,7 @@ const gr_stage gr_simd_gemm_stage = {
     .start_gemm = start_gemm,
     .attention_rung = gr_cpu_attention_rung,
     .start_attention = gr_cpu_start_attention,
+    .quantized_rung = gr_cpu_quantized_rung,
+    .start_quantized = gr_cpu_start_quantized,
     GR_ENGINE_WORKLOADS,
 };

@@ -15,6 +15,8 @@ add_library(gradus_harness STATIC
     workloads/mlp.c
     workloads/mlp_check.c
     workloads/mlp_reference.c
+    workloads/quantized.c
+    workloads/quantized_reference.c
     workloads/reduce.c
     workloads/transformer.c
     workloads/transformer_parameters.c
@@ -63,6 +65,7 @@ endif()
 
 gradus_test(checker SOURCES tests/toy_stage.c LINK gradus_harness)
 gradus_test(attention_checker LINK gradus_harness)
+gradus_test(quantized_checker LINK gradus_harness)
 gradus_test(gpu SOURCES tests/toy_gpu.c tests/toy_stage.c LINK gradus_gpu_harness)
 gradus_test(json LINK gradus_harness)
 

@@ -98,6 +98,7 @@ typedef struct gr_rung_info {
     bool is_baseline;     // what the ladder is measured against, such as another project's GEMM
     int64_t largest_size; // a GEMM's m = n = k or attention's length, so slow rungs stay affordable
     const gr_number_format *inputs; // NULL for f32. It is given only numbers that this holds.
+    bool rounds_activations;        // as the `quantized` workload allows
 } gr_rung_info;
 
 // ---- reduce: the sum of an array. This ladder's baseline copies the array instead, since no
@@ -120,6 +121,25 @@ typedef struct gr_attention_problem {
     const float *queries, *keys, *values; // heads × length × head_size
     float *output;                        // the same
 } gr_attention_problem;
+
+// ---- quantized: output = activations · weightsᵀ, with weights in GGUF's format Q4_0. No size is
+// 0, and `inputs` is a multiple of the block's length. A rung may first round each block of
+// activations to the nearest multiples of a 127th of its largest size, if it says that it does.
+
+enum { GR_BLOCK_LENGTH = 32 };
+
+// Weight p is scale · (code p − 8). Byte p has code p in its low half, and code p + 16 in its high.
+typedef struct gr_q4_block {
+    uint16_t scale; // an f16
+    uint8_t pairs[GR_BLOCK_LENGTH / 2];
+} gr_q4_block;
+
+typedef struct gr_quantized_problem {
+    int64_t tokens, outputs, inputs;
+    const float *activations;   // tokens × inputs
+    const gr_q4_block *weights; // outputs × inputs / GR_BLOCK_LENGTH
+    float *output;              // tokens × outputs
+} gr_quantized_problem;
 
 // ---- mlp: Linear layers with ReLU between them, trained on the batch's mean cross-entropy
 
@@ -229,6 +249,11 @@ typedef struct gr_stage {
     // And for the attention ladder.
     bool (*attention_rung)(const char *device, int index, gr_rung_info *info);
     gr_job *(*start_attention)(const char *device, int rung, const gr_attention_problem *problem,
+                               gr_error *error);
+
+    // And for the ladder of quantized weights.
+    bool (*quantized_rung)(const char *device, int index, gr_rung_info *info);
+    gr_job *(*start_quantized)(const char *device, int rung, const gr_quantized_problem *problem,
                                gr_error *error);
 
     // The problem and its parameters are copied.

@@ -265,8 +265,8 @@ static const char *next_chapter(const gr_results *results, const char *last) {
 }
 
 static void write_errors(FILE *out, const gr_results *results, int count) {
-    static const char *const workloads[] = {"gradient", "gemm",  "reduce",     "attention",
-                                            "mlp",      "chain", "transformer"};
+    static const char *const workloads[] = {"gradient",  "gemm", "reduce", "attention",
+                                            "quantized", "mlp",  "chain",  "transformer"};
     enum { WORKLOADS = sizeof workloads / sizeof *workloads };
     fputs("<h2>Errors</h2>\n<p>The largest in each stage, against "
           "f64.\n<table>\n<tr><th>chapter<th>device",

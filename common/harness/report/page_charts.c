@@ -1,4 +1,4 @@
-// The page's charts, from the f32 GEMM ladders of real devices.
+// The page's charts, from the ladders of matrix products on real devices.
 #include "harness/report/chart.h"
 #include "harness/report/sections.h"
 
@@ -154,6 +154,16 @@ static void add_rung(gr_chart *chart, const gr_results *results, const gr_record
         gr_add_line(chart, &line);
 }
 
+// Each token does two operations on a weight, which is moved once.
+static void add_quantized(gr_chart *chart, const gr_results *results, const char *device) {
+    gr_line line = {.name = "Q4_0 weights, tuned: one token, and a prompt"};
+    double weight_bytes = (double)sizeof(gr_q4_block) / GR_BLOCK_LENGTH;
+    GR_EACH_RECORD (record, results)
+        if (is_timed(record, "quantized", device) && strcmp(record->rung, "tuned") == 0)
+            gr_add_point(&line, 2 * (double)record->size / weight_bytes, record->flops / 1e9);
+    gr_add_line(chart, &line);
+}
+
 static void write_roofline(FILE *out, const gr_results *results, const char *device) {
     double flops = 0, bytes = 0;
     find_ceilings(results, device, &flops, &bytes);
@@ -179,13 +189,15 @@ static void write_roofline(FILE *out, const gr_results *results, const char *dev
         gr_add_point(&sum, 0.25, record->bytes / 4e9);
     }
     gr_add_line(&chart, &sum);
+    add_quantized(&chart, results, device);
     gr_write_chart(out, &chart);
 }
 
 void gr_write_rooflines(FILE *out, const gr_results *results, int count) {
     fputs("<h2>Roofline</h2>\n<p>Each GEMM rung by size, under what its device was measured to do "
           "at best.\n"
-          "The bytes are the fewest that a product must move.\n",
+          "The bytes are the fewest that a product must move. Quantized weights are multiplied as "
+          "integers, and so can pass the ceiling of f32.\n",
           out);
     for (const gr_results *r = results; r < results + count; r++)
         GR_EACH_RECORD (record, r)

@@ -164,7 +164,9 @@ static int devices(gr_stage_device *list) {
 
 static bool describe_rung(const char *device, int index, gr_rung_info *info) {
     (void)device;
-    *info = (gr_rung_info){index == BASELINE ? "peer" : "loop", index == BASELINE, 512, NULL};
+    *info = (gr_rung_info){.name = index == BASELINE ? "peer" : "loop",
+                           .is_baseline = index == BASELINE,
+                           .largest_size = 512};
     return index <= BASELINE;
 }
 

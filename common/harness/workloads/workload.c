@@ -7,6 +7,7 @@
 #include "harness/workloads/gemm.h"
 #include "harness/workloads/gradient.h"
 #include "harness/workloads/mlp.h"
+#include "harness/workloads/quantized.h"
 #include "harness/workloads/reduce.h"
 #include "harness/workloads/transformer.h"
 
@@ -16,8 +17,9 @@
 #include <string.h>
 
 const gr_workload *const gr_workloads[] = {
-    &gr_gradient_workload, &gr_gemm_workload,  &gr_reduce_workload,      &gr_attention_workload,
-    &gr_mlp_workload,      &gr_chain_workload, &gr_transformer_workload, NULL,
+    &gr_gradient_workload,  &gr_gemm_workload,        &gr_reduce_workload,
+    &gr_attention_workload, &gr_quantized_workload,   &gr_mlp_workload,
+    &gr_chain_workload,     &gr_transformer_workload, NULL,
 };
 
 int gr_stage_targets(const gr_stage *stage, gr_target *targets) {
