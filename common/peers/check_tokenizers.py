@@ -20,6 +20,7 @@ from gradus import Gradus, GradusError
 from llama_cpp_source import llama_cpp_source
 
 Json = dict[str, Any]
+Files = dict[str, Json | str]  # of a folder, by name
 Encode = Callable[[str, bool], list[int]]
 Decode = Callable[[list[int], bool], str]
 
@@ -238,11 +239,10 @@ def llama_variations(file: Json) -> Iterator[Json]:
             }
 
 
-def folder_variations(gpt2: Json, llama: Json) -> Iterator[dict[str, Json | str]]:
-    """The files of each folder, by name."""
+def folder_variations(gpt2: Json, llama: Json) -> Iterator[Files]:
     merges = "".join(f"{' '.join(pair)}\n" for pair in gpt2["model"]["merges"])
-    pair: dict[str, Json | str] = {"vocab.json": gpt2["model"]["vocab"], "merges.txt": merges}
-    whole: dict[str, Json | str] = {"tokenizer.json": gpt2}
+    pair: Files = {"vocab.json": gpt2["model"]["vocab"], "merges.txt": merges}
+    whole: Files = {"tokenizer.json": gpt2}
     stripping = {"__type": "AddedToken", **token("[X]", lstrip=True)}
     configs: list[Json] = [
         {},
@@ -254,7 +254,7 @@ def folder_variations(gpt2: Json, llama: Json) -> Iterator[dict[str, Json | str]
         {"added_tokens_decoder": {"320": token("[X]", rstrip=True)}, "sep_token": "[X]"},
         {"split_special_tokens": True, "model_max_length": 10**30, "padding_side": "left"},
     ]
-    older: dict[str, Json | str] = {
+    older: Files = {
         "added_tokens.json": {"Tide": 321, "<|sep|>": 320},
         "special_tokens_map.json": {"sep_token": "<|sep|>", "pad_token": token("<s>", rstrip=True)},
     }
@@ -270,13 +270,13 @@ def folder_variations(gpt2: Json, llama: Json) -> Iterator[dict[str, Json | str]
             named = {"config.json": {"model_type": kind}, "tokenizer_config.json": config | more}
             yield files | named | others
     cut = {"max_length": 2, "stride": 0, "strategy": "LongestFirst", "direction": "Right"}
-    padding = {"strategy": {"Fixed": 9}, "direction": "Left", "pad_to_multiple_of": None}
+    padding: Json = {"strategy": {"Fixed": 9}, "direction": "Left", "pad_to_multiple_of": None}
     padding |= {"pad_id": 1, "pad_type_id": 0, "pad_token": "!"}
-    named = {"config.json": {"model_type": "llama"}}
-    yield named | {"tokenizer.json": gpt2 | {"truncation": cut, "padding": padding}}
+    llama_type: Files = {"config.json": {"model_type": "llama"}}
+    yield llama_type | {"tokenizer.json": gpt2 | {"truncation": cut, "padding": padding}}
     for config in ({}, {"legacy": True}, {"add_prefix_space": False}, generic):
         config = {"tokenizer_class": "LlamaTokenizer"} | config
-        yield named | {"tokenizer.json": llama, "tokenizer_config.json": config}
+        yield llama_type | {"tokenizer.json": llama, "tokenizer_config.json": config}
 
 
 # ---- The checks
@@ -291,7 +291,7 @@ class Check:
         print(f"{name}: {len(faults) - len(found)} of {len(faults)} agree", *found, sep="\n")
         self.failures += len(found) + (not faults)
 
-    def folder_of(self, files: dict[str, Json | str]) -> Path:
+    def folder_of(self, files: Files) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         for name, content in files.items():
             (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
@@ -323,7 +323,7 @@ class Check:
         smol = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=FILES))
         auto, generic = transformers.AutoTokenizer, transformers.PreTrainedTokenizerFast
         self.judge("GPT-2", [self.against_transformers(gpt2, auto, texts)])
-        files: dict[str, Json | str] = {
+        files: Files = {
             path.name: path.read_text() for path in gpt2.iterdir() if path.name in FILES
         }
         added = self.folder_of(files | {"added_tokens.json": {"<|sep|>": 50257}})

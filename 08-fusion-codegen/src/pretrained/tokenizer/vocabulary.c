@@ -75,7 +75,7 @@ bool gr_vocabulary_merge(gr_vocabulary *self, const char *left, const char *righ
                       gr_vocabulary_find(self, right, second), -1, (int32_t)self->merge_count};
     if (merge.left >= 0 && merge.right >= 0) {
         char joined[2 * GR_LONGEST_TOKEN + 1];
-        memcpy(joined, left, first);
+        memcpy(joined, left, first + 1);
         memcpy(joined + first, right, second + 1);
         merge.joined = gr_vocabulary_find(self, joined, first + second);
     }
