@@ -1,6 +1,6 @@
 # Tests `gradus` as a user runs it, with a tiny GPT-2 that needs no download.
 gradus_fuzz_test(table SOURCES tests/fuzz_table.c LINK gradus_table)
-gradus_fuzz_test(expression SOURCES tests/fuzz_expression.c app/emit.c app/session.c LINK gradus_data)
+gradus_fuzz_test(expression SOURCES tests/fuzz_expression.c app/emit.c app/session.c LINK gradus_table)
 
 set(gradus "$<TARGET_FILE:gradus-cli>")
 gradus_test(program ARGS "${gradus}" cpu ENVIRONMENT "${cache}"
@@ -30,3 +30,5 @@ if(06-vulkan IN_LIST present)
         ENVIRONMENT "${cache}")
 endif()
 gradus_slow_tests(kills program_gpusim program_lavapipe)
+
+gradus_program(08-language-speed SOURCES speed/language.c)
