@@ -15,7 +15,7 @@ gradus_test(generate ARGS "${gradus}" cpu ENVIRONMENT "${cache}" GRADUS_FUSE=1
 if(TARGET test_08_generate)
     add_dependencies(test_08_generate gradus-cli)
     if(05-cuda IN_LIST present)
-        gradus_command_test(generate_gpusim COMMAND test_08_generate "${gradus}" gpusim:0 runs_one*
+        gradus_command_test(generate_gpusim COMMAND test_08_generate "${gradus}" gpusim:0 runs*
             ENVIRONMENT "${cache}" GRADUS_FUSE=1)
     endif()
 endif()

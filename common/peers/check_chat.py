@@ -45,7 +45,7 @@ class Checker:
         return list(encode(before) + encode(turn, split_special_tokens=True) + encode(after))
 
     def check_chat(self, system: str | None, lines: list[str]) -> None:
-        command = [self.build / "bin/gradus", "chat", "--model", self.folder, "--json", *GREEDY]
+        command = [f"{self.build}/bin/gradus", "chat", f"--model={self.folder}", "--json", *GREEDY]
         messages = []
         if system:
             command += ["--system", system]
