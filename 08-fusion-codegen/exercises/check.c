@@ -33,11 +33,11 @@ static void check_sample(void) {
     try_sample(eighths, 1, 1, 0, 0.13, 1);
     try_sample(eighths, 1, 1, 0, 0.63, 2);
     try_sample(eighths, 0.5, 1, 0, 0.05, 1);
+    try_sample((float[]){1000, 1001, 1000}, 1, 1, 0, 0.1, 0);
     try_sample(eighths, 1, 0.8, 0, 0.01, 1);
     try_sample(eighths, 1, 0.8, 0, 0.58, 2);
     try_sample(eighths, 1, 1, 0.3, 0.01, 1);
     try_sample(eighths, 1, 1, 0.2, 0.01, 0);
-    try_sample((float[]){1000, 1001, 1000}, 1, 1, 0, 0.1, 0);
 }
 
 // The letters, and what these merges make of them.
