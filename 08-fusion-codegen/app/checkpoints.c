@@ -11,7 +11,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -80,7 +79,7 @@ bool save_run(training *self) {
     gr_checkpoint_save_with(self->optimizer, self->checkpoint.text, self->done,
                             (gr_named_tensor){losses_name, losses}, notes);
     gr_scope_end(scope);
-    free(base);
+    gr_free(base);
     self->has_checkpoint |= gr_ok(s->context);
     if (gr_ok(s->context) && self->on_checkpoint)
         self->on_checkpoint(self);

@@ -7,7 +7,6 @@
 #include <gradus/ops.h>
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct plan {
@@ -29,7 +28,7 @@ static void announce(const training *self) {
 static bool shares_base(training *self) {
     char *text = gr_make_fingerprint(self->adapted);
     unsigned own = text ? fingerprint(text, strlen(text)) : 0, leading = own;
-    free(text);
+    gr_free(text);
     return gr_broadcast_bytes(self->group, &leading, sizeof leading) &&
            (own == leading ||
             gr_fail(self->session->error, GR_INVALID,

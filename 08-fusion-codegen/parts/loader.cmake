@@ -8,3 +8,4 @@ gradus_test(models ARGS "$<TARGET_FILE:gradus-cli>" ENVIRONMENT "${cache}"
 if(TARGET test_08_models)
     add_dependencies(test_08_models gradus-cli)
 endif()
+gradus_test(model_faults ARGS 23 LINK gradus_ledger)

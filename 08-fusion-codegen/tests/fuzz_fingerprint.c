@@ -1,12 +1,11 @@
 // An adapter's fingerprint, against a model of one layer. A refusal names its owner, and the
 // model's own fingerprint passes afterwards.
+#include "base/alloc.h"
 #include "fuzz/fuzz.h"
 #include "pretrained/model.h"
 
 #include <gradus/autograd.h>
 #include <gradus/layers.h>
-
-#include <stdlib.h>
 
 bool gr_fuzz_one(const char *input, size_t size) {
     (void)size;
@@ -25,7 +24,7 @@ bool gr_fuzz_one(const char *input, size_t size) {
         gr_check_fingerprint(&model, input, "owner") || gr_fuzz_refused(&context->error, "owner");
     char *own = gr_make_fingerprint(&model);
     GR_HOLDS(own && gr_check_fingerprint(&model, own, "owner"));
-    free(own);
+    gr_free(own);
     gr_close(context);
     return fits;
 }

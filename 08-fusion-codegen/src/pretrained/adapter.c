@@ -2,13 +2,13 @@
 #include "pretrained/adapter_config.h"
 #include "pretrained/model.h"
 
+#include "base/alloc.h"
 #include "io/directory.h"
 #include "nn/layers.h"
 
 #include <gradus/autograd.h>
 #include <gradus/quantize.h>
 
-#include <stdlib.h>
 #include <string.h>
 
 // ---- Loading
@@ -231,7 +231,7 @@ static void save(const gr_language_model *model, const char *folder) {
                            GR_ADAPTER_PREFIX, if_adapter_s, fingerprint))
         gr_write_json(gr_path_in(folder, "adapter_config.json").text, json_incref(config),
                       &model->context->error);
-    free(fingerprint);
+    gr_free(fingerprint);
     json_decref(config);
 }
 

@@ -105,9 +105,7 @@ char *gr_make_fingerprint(const gr_language_model *model) {
                                "overlap", gr_decimal_of(overlap, 17).text, "samples", samples);
     if (!finite)
         gr_fail(&module->context->error, GR_FORMAT, "the model has a NaN or an infinite weight");
-    char *text = whole && gr_ok(module->context)
-                     ? json_dumps(record, JSON_COMPACT | JSON_REAL_PRECISION(9))
-                     : NULL;
+    char *text = whole && gr_ok(module->context) ? gr_json_text(record, 9) : NULL;
     json_decref(record);
     return text ? text : gr_out_of_memory(module->context);
 }

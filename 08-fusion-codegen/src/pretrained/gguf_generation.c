@@ -1,11 +1,11 @@
 // The settings for generation, between a GGUF file's metadata and transformers' names.
 #include "pretrained/config.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "io/directory.h"
 #include "io/gguf_writer.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define SAMPLING "general.sampling."
@@ -153,10 +153,10 @@ void gr_write_gguf_generation(const json_t *generation, const gr_tokenizer *toke
         else
             gr_gguf_add_f32(writer, pair->key, number);
     }
-    char *whole = json_dumps(generation, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    char *whole = gr_json_text(generation, 15);
     if (whole)
         gr_gguf_add_string(writer, WHOLE_KEY, whole);
     else
         gr_out_of_memory(writer->context);
-    free(whole);
+    gr_free(whole);
 }

@@ -89,6 +89,6 @@ json_t *gr_settings_to_save(const gr_language_model *model);
 // however they are stored. For both, the adapter is attached and not merged.
 
 #define GR_FINGERPRINT_KEY "gradus.adapter"
-char *gr_make_fingerprint(const gr_language_model *model); // for free; NULL after a failure
+char *gr_make_fingerprint(const gr_language_model *model); // for gr_free; NULL after a failure
 // A `text` of NULL passes. A refusal names `owner`, the file or folder that it is from.
 bool gr_check_fingerprint(const gr_language_model *model, const char *text, const char *owner);

@@ -196,6 +196,8 @@ static gr_tensor *load(void *user, const char *name, gr_shape shape) {
     const source *from = user;
     const gr_language_model *model = from->shards->model;
     place stored = find_parameter(from, name);
+    if (!stored.file) // the rehearsal has found it
+        return NULL;
     const char *type = stored.entry->type;
     // Vectors and the table of positions are small, and no product reads them.
     bool keeps_type = !model->is_trainable && shape.rank == 2 && strcmp(name, "wpe.weight") != 0 &&

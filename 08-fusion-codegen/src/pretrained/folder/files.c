@@ -6,7 +6,6 @@
 #include "base/text_file.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -67,13 +66,22 @@ json_t *gr_read_json(const char *path, gr_error *error) {
     return NULL;
 }
 
+char *gr_json_text(const json_t *value, size_t digits) {
+    size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(digits);
+    size_t length = json_dumpb(value, NULL, 0, flags);
+    char *text = length > 0 ? gr_alloc(length + 1, 1) : NULL;
+    if (text)
+        json_dumpb(value, text, length, flags);
+    return text;
+}
+
 // 15 digits write 1e-5 as people do, and 17 keep any number exactly.
 static size_t digits_for(const json_t *value) {
-    char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    char *text = gr_json_text(value, 15);
     json_t *again = text ? json_loads(text, 0, NULL) : NULL;
     size_t digits = json_equal(again, value) ? 15 : 17;
     json_decref(again);
-    free(text);
+    gr_free(text);
     return digits;
 }
 

@@ -18,6 +18,8 @@ bool gr_make_folder(const char *path, gr_error *error); // unless it exists
 
 // The file must hold an object.
 json_t *gr_read_json(const char *path, gr_error *error);
+// On one line, with so many digits to a real, for gr_free. NULL if memory is short.
+char *gr_json_text(const json_t *value, size_t digits);
 // Takes over `value`, for which NULL means that memory was short.
 bool gr_write_json(const char *path, json_t *value, gr_error *error);
 
