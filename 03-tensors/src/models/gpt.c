@@ -21,6 +21,7 @@ struct gr_gpt {
     float *rope_numbers;       // those on the host, and then the configuration's divisors
     gr_norm final_norm;
     gr_linear *head;
+    bool splits_head_input; // see logits_of
     gr_block *blocks[];
 };
 
@@ -70,6 +71,9 @@ static gr_gpt *build(gr_context *context, const gr_builder *builder) {
                     ? gr_build_linear(builder, "", "lm_head", gr_shape_of(gpt->token_table), false,
                                       builder->deviation)
                     : gr_linear_from(module, "lm_head", gpt->token_table, NULL);
+    const char *format = gr_weight_format_of(
+        config->separate_head ? gr_module_find(module, "lm_head.weight") : gpt->token_table);
+    gpt->splits_head_input = config->family == GR_FAMILY_GPT2 && format && *format == 'q';
     if (config->family == GR_FAMILY_LLAMA && gr_ok(context)) // the weights have borne out its size
         build_rope(context, gpt);
     return gpt;
@@ -246,6 +250,29 @@ static gr_tensor *last_places(gr_context *context, int64_t batch, int64_t time,
     return gr_sub(ends, gr_cast(has_tokens, GR_I64));
 }
 
+// Each run of 32 in steps of a 127th of its largest, as a quantized product may round it.
+static gr_tensor *rounded_to_8_bits(gr_tensor *x) {
+    gr_tensor *runs = gr_reshape(x, GR_SHAPE(-1, 32));
+    gr_tensor *largest = gr_sqrt(gr_shift(gr_max(gr_mul(runs, runs), 1), 1e-30));
+    gr_tensor *step = gr_unsqueeze(gr_scale(largest, 1.0 / 127), 1);
+    gr_tensor *codes = gr_cast(gr_shift(gr_div(runs, step), 128.5), GR_I32);
+    return gr_reshape(gr_mul(gr_shift(gr_cast(codes, GR_F32), -128), step), gr_shape_of(x));
+}
+
+// GPT-2's logits lie near −100, where the bf16s are 0.5 apart: too coarse to choose a token by.
+// They come from a few inputs that dwarf the rest, so that 8 bits are too coarse for the rest too.
+// A quantized head therefore gets x as two rows: one that rounding leaves as it is, and what that
+// lacks. The weights are still read once.
+static gr_tensor *logits_of(const gr_gpt *gpt, gr_tensor *x) {
+    if (!gpt->splits_head_input)
+        return gr_linear_unrounded(gpt->head, x);
+    gr_tensor *coarse = rounded_to_8_bits(x);
+    gr_tensor *both = gr_concat((gr_tensor *[]){coarse, gr_sub(x, coarse)}, 2, 0);
+    gr_tensor *parts = gr_linear_unrounded(gpt->head, both);
+    int64_t batch = gr_shape_of(x).sizes[0];
+    return gr_add(gr_slice(parts, 0, 0, batch, 1), gr_slice(parts, 0, batch, 2 * batch, 1));
+}
+
 static gr_tensor *decode(gr_call call, const gr_gpt *gpt, const int64_t *counts, gr_cache *cache,
                          bool only_last) {
     if (!gr_enter_layer(&call, gpt))
@@ -265,8 +292,7 @@ static gr_tensor *decode(gr_call call, const gr_gpt *gpt, const int64_t *counts,
         run_blocks(gpt, tokens, positions, wanted, 0, (gr_pass){context, .cache = cache});
     if (only_last)
         x = gr_reshape(x, GR_SHAPE(batch, gpt->config.width));
-    // GPT-2's logits lie near −100, where the bf16s are 0.5 apart: too coarse to choose a token by.
-    gr_tensor *logits = gr_linear_unrounded(gpt->head, x);
+    gr_tensor *logits = logits_of(gpt, x);
     gr_cache_end(cache);
     gr_record_gradients(context, recording);
     return gr_leave(&call, logits);

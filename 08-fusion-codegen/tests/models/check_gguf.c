@@ -136,6 +136,23 @@ TEST(an_output_weight_that_is_not_the_token_table_is_used) {
     assert_contains(refusal_of("changed.gguf", "samples/adapter-v2"), "differs in lm_head.weight");
 }
 
+// The published GPT-2's last norm gives a few elements that are a hundred times the others.
+TEST(an_outlier_does_not_coarsen_the_product_with_a_quantized_head) {
+    gr_gguf_writer writer = copy_gguf(GPT2_GGUF, "output_norm.bias");
+    gr_tensor *bias = gr_from(writer.context, GR_F32, GR_SHAPE(32), (float[32]){100});
+    gr_gguf_add_tensor(&writer, "output_norm.bias", bias, "f32");
+    finish_gguf(&writer, "changed.gguf");
+    gr_context *context = gr_open("cpu");
+    json_t *exact = scores_of_model(gr_language_model_open_trainable(context, "changed.gguf"));
+    json_t *scores = scores_of("changed.gguf", NULL);
+    assert_int_equal(json_array_size(scores), json_array_size(known("gpt2", "logprobs")));
+    for (size_t i = 0; i < json_array_size(scores); i++)
+        assert_close(json_real_value(json_array_get(scores, i)) -
+                         json_real_value(json_array_get(exact, i)),
+                     0, 0.08);
+    gr_close(context);
+}
+
 // Gradus cannot encode Q6_K, so this writes random blocks: 208 bytes, and a scale of 2⁻¹⁴.
 static gr_tensor *random_q6_k_table(gr_context *context) {
     // "GGUF" 3, one tensor, no key; "name", two axes of 256 and 320, type 14, offset 0
