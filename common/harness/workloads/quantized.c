@@ -88,12 +88,13 @@ static gr_job *checked_layer(const gr_target *target, int rung, gr_quantized_sha
     target->stage->quantized_rung(target->device.name, rung, &info);
     gr_expected_output *expected =
         gr_check_alloc(shape.tokens * shape.outputs, sizeof *expected, error);
-    if (expected && set_up(self, shape, error) &&
-        gr_quantized_reference(&self->problem, info.rounds_activations, expected, error))
+    bool ok = expected && set_up(self, shape, error) &&
+              gr_quantized_reference(&self->problem, info.rounds_activations, expected, error);
+    if (ok)
         self->inner =
             target->stage->start_quantized(target->device.name, rung, &self->problem, error);
     // The second run fails if the first has spoiled an input, or if only the first does the work.
-    bool ok = self->inner != NULL;
+    ok = ok && self->inner;
     for (int pass = 0; ok && pass < 2; pass++)
         ok = check_run(self, expected, max_error, error);
     gr_free(expected);
