@@ -33,22 +33,13 @@ static const char *const choices[][2] = {
     {"init_lora_weights", "|true|false|\"gaussian\"|\"eva\"|\"orthogonal\"|"},
 };
 
-// A value that is no list counts as a list of one.
-static size_t count_items(const json_t *value) {
-    return json_is_array(value) ? json_array_size(value) : value != NULL;
-}
-
-static const json_t *item_of(const json_t *value, size_t place) {
-    return json_is_array(value) ? json_array_get(value, place) : value;
-}
-
 static void check_items(const json_t *config, const char *key, json_type type, gr_error *error) {
     const json_t *value = gr_setting_of(config, key);
-    for (size_t i = 0; i < count_items(value); i++)
-        if (json_typeof(item_of(value, i)) != type)
+    for (size_t i = 0; i < gr_count_items(value); i++)
+        if (json_typeof(gr_item_of(value, i)) != type)
             gr_fail(error, GR_FORMAT, "%s must be a %s, or a list of them", key,
                     type == JSON_STRING ? "text" : "whole number");
-    if (count_items(value) > MOST_PATTERNS)
+    if (gr_count_items(value) > MOST_PATTERNS)
         gr_fail(error, GR_UNSUPPORTED, "%s has more items than the limit of %d", key,
                 MOST_PATTERNS);
 }
@@ -115,15 +106,15 @@ static bool is_named(const json_t *config, const char *key, const char *layer, g
 static bool is_in_chosen_block(const json_t *config, const char *layer, gr_error *error) {
     const json_t *numbers = gr_setting_of(config, "layers_to_transform");
     const json_t *lists = gr_setting_of(config, "layers_pattern");
-    if (count_items(numbers) == 0)
+    if (gr_count_items(numbers) == 0)
         return true;
     bool is_in_list = gr_check_off(config, "layers_pattern", &(gr_error){0});
-    for (size_t i = 0; i < count_items(lists) && !is_in_list; i++)
-        is_in_list = matches(layer, "(.*\\.)?", json_string_value(item_of(lists, i)),
+    for (size_t i = 0; i < gr_count_items(lists) && !is_in_list; i++)
+        is_in_list = matches(layer, "(.*\\.)?", json_string_value(gr_item_of(lists, i)),
                              "\\.\\d+\\..*", "layers_pattern", error);
     const char *digits = strpbrk(layer, "0123456789");
-    for (size_t i = 0; digits && is_in_list && i < count_items(numbers); i++)
-        if (json_integer_value(item_of(numbers, i)) == strtol(digits, NULL, 10))
+    for (size_t i = 0; digits && is_in_list && i < gr_count_items(numbers); i++)
+        if (json_integer_value(gr_item_of(numbers, i)) == strtol(digits, NULL, 10))
             return true;
     return false;
 }

@@ -130,9 +130,8 @@ json_t *gr_generation_of_gguf(const gr_file *file, const gr_tokenizer *tokenizer
 // The tokenizer writes the first of the keys.
 static void write_ends(const json_t *ends, const gr_tokenizer *tokenizer, gr_gguf_writer *writer) {
     int written = 1;
-    size_t count = json_is_array(ends) ? json_array_size(ends) : 1;
-    for (size_t i = 0; i < count && written < END_KEYS; i++) {
-        const json_t *end = json_is_array(ends) ? json_array_get(ends, i) : ends;
+    for (size_t i = 0; i < gr_count_items(ends) && written < END_KEYS; i++) {
+        const json_t *end = gr_item_of(ends, i);
         json_int_t id = json_is_integer(end) ? json_integer_value(end) : -1;
         if (id >= 0 && id < gr_tokenizer_size(tokenizer) &&
             id != gr_tokenizer_special_id(tokenizer, "eos_token"))

@@ -23,6 +23,14 @@ double gr_setting_positive(const json_t *object, const char *key, double usual, 
     return usual;
 }
 
+size_t gr_count_items(const json_t *value) {
+    return json_is_array(value) ? json_array_size(value) : value != NULL;
+}
+
+const json_t *gr_item_of(const json_t *value, size_t place) {
+    return json_is_array(value) ? json_array_get(value, place) : value;
+}
+
 bool gr_check_off(const json_t *object, const char *key, gr_error *error) {
     return gr_check_choice(object, key, "|null|false|0|0.0|[]|{}|\"\"|", error);
 }

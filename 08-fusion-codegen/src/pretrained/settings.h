@@ -11,6 +11,10 @@
 int64_t gr_setting_size(const json_t *object, const char *key, int64_t usual, gr_error *error);
 double gr_setting_positive(const json_t *object, const char *key, double usual, gr_error *error);
 
+// A value that is no list counts as a list of one, and NULL as an empty one.
+size_t gr_count_items(const json_t *value);
+const json_t *gr_item_of(const json_t *value, size_t place);
+
 // Fails unless the setting is absent, null, false, 0 or empty.
 bool gr_check_off(const json_t *object, const char *key, gr_error *error);
 

@@ -3,8 +3,8 @@
 #include "pretrained/generation/config.h"
 
 #include "base/text.h"
-#include "pretrained/folder/files.h"
 #include "pretrained/model.h"
+#include "pretrained/settings.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -133,15 +133,6 @@ static int32_t id_of(const json_t *value) {
     return id >= 0 && id <= INT32_MAX ? (int32_t)id : -1;
 }
 
-// A value that is no list counts as a list of one.
-static size_t count_items(const json_t *value) {
-    return json_is_array(value) ? json_array_size(value) : 1;
-}
-
-static const json_t *item_of(const json_t *value, size_t place) {
-    return json_is_array(value) ? json_array_get(value, place) : value;
-}
-
 static bool refuse_unless_idle(const json_t *settings, const char *key, gr_error *error) {
     for (size_t i = 0; i < COUNT_OF(without_effect); i++)
         if (strcmp(key, without_effect[i]) == 0)
@@ -168,15 +159,15 @@ static bool read_setting(const json_t *settings, const char *key, gr_generation_
         return config->bos_token_id >= 0 || must_be(key, "a token's id", error);
     }
     if (strcmp(key, "eos_token_id") == 0) {
-        config->eos_count = count_items(value);
+        config->eos_count = gr_count_items(value);
         for (size_t i = 0; i < config->eos_count && i < GR_MOST_EOS_TOKENS; i++)
-            config->eos_token_ids[i] = id_of(item_of(value, i));
+            config->eos_token_ids[i] = id_of(gr_item_of(value, i));
         return true;
     }
     if (strcmp(key, "stop_strings") == 0) {
-        config->stop_count = count_items(value);
+        config->stop_count = gr_count_items(value);
         for (size_t i = 0; i < config->stop_count && i < GR_MOST_STOP_STRINGS; i++)
-            config->stop_strings[i] = json_string_value(item_of(value, i));
+            config->stop_strings[i] = json_string_value(gr_item_of(value, i));
         return true;
     }
     return refuse_unless_idle(settings, key, error);
