@@ -17,6 +17,7 @@ gradus_chapter(
         src/tensor/create.c
         src/tensor/device.c
         src/tensor/external.c
+        src/tensor/formatted.c
         src/tensor/host_step.c
         src/tensor/index.c
         src/tensor/map.c
@@ -47,10 +48,11 @@ gradus_chapter(
         src/ops/matmul.c
         src/ops/normalize.c
         src/ops/reduction.c
+        src/ops/rope.c
         src/ops/softmax.c
         src/ops/views.c
-        src/nn/attention.c
         src/nn/cache.c
+        src/nn/cache_step.c
         src/nn/embedding.c
         src/nn/layer_norm.c
         src/nn/linear.c
@@ -66,16 +68,22 @@ gradus_chapter(
         src/optim/optimizer_step.c
         src/optim/schedule.c
         src/optim/sgd.c
+        src/models/attention.c
         src/models/block.c
+        src/models/config.c
         src/models/gpt.c
+        src/models/weights.c
         src/io/checkpoint.c
         src/io/directory.c
         src/io/encoding.c
         src/io/file.c
         src/io/gguf.c
+        src/io/gguf_writer.c
         src/io/load.c
+        src/io/map.c
         src/io/metadata.c
         src/io/npy.c
+        src/io/quantize.c
         src/io/safetensors.c
         src/io/safetensors_json.c
         src/io/stream.c
@@ -106,6 +114,7 @@ gradus_example(digits LINK gradus_data)
 gradus_example(sigmoid)
 gradus_example(gelu_classifier)
 gradus_example(lora)
+gradus_example(rope)
 gradus_example(char_gpt SOURCES examples/corpus.c LINK gradus_data
     ARGS "${CMAKE_CURRENT_SOURCE_DIR}/examples/lighthouse.txt" --steps 200 --width 16 --context 8)
 gradus_command_test(char_gpt COMMAND "${CMAKE_COMMAND}" -DPROGRAM=$<TARGET_FILE:03-char-gpt>
@@ -115,5 +124,4 @@ gradus_test(corpus SOURCES examples/corpus.c LINK gradus_data)
 include(tests/Tests.cmake)
 include(tests/Files.cmake)
 
-gradus_part_tests()
 gradus_exercises()

@@ -145,5 +145,4 @@ include(tests/Kernels.cmake)
 
 gradus_device_tests(cpu SUITES pytorch gpt checkpoint) # Cpu.cmake runs the conformance suite
 
-gradus_part_tests()
 gradus_exercises(LINK gradus_04_stage)

@@ -81,6 +81,7 @@ if(06-vulkan IN_LIST present)
 endif()
 
 include(src/distributed/Nccl.cmake)
+include(src/pretrained/Pretrained.cmake)
 
 gradus_chapter(
     SOURCES ${sources} ${embedded}
@@ -104,5 +105,4 @@ if(wanted)
     include(tests/Tests.cmake)
     include(tests/Cost.cmake)
 endif()
-gradus_part_tests()
 gradus_exercises()

@@ -19,8 +19,8 @@ foreach(file IN ITEMS cells.h cell_dates.c cell_numbers.c cell_words.c)
     string(MAKE_C_IDENTIFIER "gr_text_${file}" symbol)
     gradus_embed(standalone ${symbol} "${GRADUS_ROOT}/common/data/${file}")
 endforeach()
-gradus_part_sources(part_commands commands)
 add_library(gradus_commands OBJECT
+    app/chat.c
     app/checkpoints.c
     app/classifier.c
     app/cost.c
@@ -40,18 +40,19 @@ add_library(gradus_commands OBJECT
     app/options.c
     app/output.c
     app/predict.c
+    app/quantize.c
     app/replicas.c
     app/samples.c
     app/score.c
     app/session.c
     app/signals.c
+    app/speaker.c
     app/train.c
     app/training.c
     src/distributed/binding.c
     src/distributed/world.c
     ${standalone}
 )
-target_sources(gradus_commands PRIVATE ${part_commands})
 target_include_directories(gradus_commands PUBLIC .)
 target_link_libraries(gradus_commands PUBLIC gradus_gpt_step gradus_08 gradus_table)
 target_compile_definitions(gradus_commands PRIVATE GR_VERSION="${GRADUS_VERSION}")

@@ -30,5 +30,3 @@ if(06-vulkan IN_LIST present)
         ENVIRONMENT "${cache}")
 endif()
 gradus_slow_tests(kills program_gpusim program_lavapipe)
-
-gradus_program(08-language-speed SOURCES speed/language.c)

@@ -10,7 +10,7 @@ gradus_test(cache LINK gradus_conformance)
 gradus_test(fused ARGS cpu LINK gradus_conformance ENVIRONMENT "${cache}" OMP_NUM_THREADS=3
     SOURCES tests/fused/check_decoding.c tests/fused/check_kernels.c tests/fused/check_random_graphs.c
         tests/fused/check_replays.c tests/fused/check_reuse.c
-        tests/fused/check_runs.c tests/fused/check_same_bits.c
+        tests/fused/check_formats.c tests/fused/check_runs.c tests/fused/check_same_bits.c
         tests/fused/check_half_replays.c tests/fused/check_products.c tests/fused/student.c)
 gradus_test(half_training ARGS cpu LINK gradus_conformance)
 gradus_stage_test(DEVICE cpu ENVIRONMENT "${cache}")
@@ -87,12 +87,11 @@ if(06-vulkan IN_LIST present)
     set_property(TEST 08.conformance_lavapipe PROPERTY COST 1000)
 endif()
 
-if(TARGET gradus-cli)
-    include(tests/Program.cmake)
-endif()
+include(tests/Program.cmake)
 include(tests/Generated.cmake)
 include(tests/Parallel.cmake)
 include(tests/Faults.cmake)
+include(tests/Language.cmake)
 
 # A test's few small steps would never pay for a compiler. Unless it says otherwise, it gets one.
 get_property(tests DIRECTORY PROPERTY TESTS)

@@ -52,8 +52,8 @@ static inline gr_weight_layout gr_layout_of_weights(gr_weight_format format) {
 
 // The size of `count` elements that fill whole blocks, and so also where element `count` starts.
 static inline size_t gr_weight_bytes(gr_weight_format format, int64_t count) {
-    gr_weight_layout layout = gr_layout_of_weights(format);
-    return (size_t)(count / layout.block_elements) * (size_t)layout.block_bytes;
+    gr_weight_layout block = gr_layout_of_weights(format);
+    return (size_t)(count / block.block_elements) * (size_t)block.block_bytes;
 }
 
 // ---- On the host. Here the plain format stands for f32, and `count` fills whole blocks.

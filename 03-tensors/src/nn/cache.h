@@ -1,4 +1,5 @@
-// What a KV cache is made of. cache.c keeps its lengths, and attention.c stores to it and reads it.
+// What a KV cache is made of. cache.c keeps its lengths, and cache_step.c stores to it and reads
+// it.
 #pragma once
 
 #include "tensor/core.h"

@@ -1,8 +1,8 @@
 // Attention to the KV cache. A step scatters its keys and values to places that the device reads
 // from a tensor, and attention reads each row's length from the same one.
-#include "ops/attention.h"
 #include "nn/cache.h"
 #include "nn/parts.h"
+#include "ops/attention.h"
 #include "ops/formula.h"
 
 #include <gradus/autograd.h>

@@ -1,1 +1,0 @@
-gradus_example(rope)

@@ -1,1 +1,0 @@
-gradus_test(weight_files SOURCES tests/file_support.c LINK gradus_conformance)
