@@ -67,7 +67,7 @@ TEST_WITH_FILE(every_format_decodes_to_the_bits_of_gguf) {
 
 TEST_WITH_FILE(encoders_give_the_bytes_of_gguf) {
     gr_file *file = open_sample();
-    for (gr_weight_format format = GR_WEIGHTS_F16; format <= GR_WEIGHTS_Q5_0; format++) {
+    for (gr_weight_format format = GR_WEIGHTS_F16; format <= GR_WEIGHTS_Q5_1; format++) {
         gr_tensor *ours = gr_quantize(gr_file_map(file, "input"), name_of("", format, "").text);
         gr_tensor *theirs = gr_file_map(file, name_of("input as ", format, "").text);
         assert_ok(context);
@@ -80,13 +80,16 @@ static gr_tensor *block_with(double value) {
 }
 
 TEST_WITH_FILE(what_cannot_be_quantized_is_refused) {
-    assert_refused(gr_quantize(block_with(1), "q4_k"), "or q5_0, not \"q4_k\"");
+    assert_refused(gr_quantize(block_with(1), "q4_k"), "or q5_1, not \"q4_k\"");
     assert_refused(gr_quantize(block_with(1), "f32"), "not \"f32\"");
     assert_refused(gr_quantize(block_with(1), NULL), "not \"\"");
     assert_refused(gr_quantize(VECTOR(1, 2), "q8_0"), "a row of 2 does not fill blocks of 32");
     assert_refused(gr_quantize(gr_arange(context, GR_I32, 32), "q8_0"), "needs real numbers");
     assert_refused(gr_quantize(block_with(NAN), "q4_0"), "a value that q4_0 cannot hold");
     assert_refused(gr_quantize(block_with(-INFINITY), "q5_0"), "a value that q5_0 cannot hold");
+    assert_refused(gr_quantize(block_with(NAN), "q4_1"), "a value that q4_1 cannot hold");
+    assert_refused(gr_quantize(block_with(-INFINITY), "q4_1"), "a value that q4_1 cannot hold");
+    assert_refused(gr_quantize(block_with(-7e4), "q5_1"), "a value that q5_1 cannot hold");
     assert_refused(gr_quantize(block_with(1e7), "q8_0"), "a value that q8_0 cannot hold");
     assert_refused(gr_quantize(block_with(7e4), "f16"), "a value that f16 cannot hold");
 

@@ -68,7 +68,7 @@ static void fill_block(const weight_case *spec, int64_t column, uint8_t *block) 
     gr_weight_format format = spec->format;
     for (int at = 0; at < gr_layout_of_weights(format).block_bytes; at++)
         block[at] = (uint8_t)(spec->byte == RANDOM_BYTES ? random_bits() : (uint32_t)spec->byte);
-    int fields = format == GR_WEIGHTS_Q4_K || format == GR_WEIGHTS_Q5_K ? 2 : 1;
+    int fields = format >= GR_WEIGHTS_Q4_1 && format <= GR_WEIGHTS_Q5_K ? 2 : 1;
     for (int64_t field = 0; field < fields; field++) {
         float value = random_real() * (column % 5 == 4 ? 1e-5F : 0.5F);
         uint16_t bits = format == GR_WEIGHTS_BF16 ? gr_f32_to_bf16(value) : gr_f32_to_f16(value);

@@ -29,6 +29,9 @@
 // The product has copies of the four low bits at 0, 7, 14 and 21, so bit i lands in byte i.
 #define GR_BITS_TO_BYTES(bits) ((((bits) & 15U) * 0x00204081U) & 0x01010101U)
 
+// q5_0 and q5_1 keep the fifth bit of element e as bit e of the four bytes at `offset`.
+#define GR_FIFTH_BITS(offset) (GR_BITS_TO_BYTES(BYTE_AT((offset) + e / 8U) >> e % 8U) << 4)
+
 // q4_k and q5_k give run j of 32 elements a scale and a minimum of 6 bits, in bytes 4 to 15.
 // Runs 0 to 3 have a byte for each. The others have half a byte, and the spare bits of those.
 #define GR_RUN_SCALE(j) \
@@ -36,14 +39,19 @@
 #define GR_RUN_MINIMUM(j) \
     ((j) < 4U ? BYTE_AT(8U + (j)) & 63U : (BYTE_AT(8U + (j)) >> 4) | (BYTE_AT(4U + (j)) >> 6 << 4))
 
-// Flipping the top bit of a signed byte adds 128 to it.
+// Flipping the top bit of a signed byte adds 128 to it. q4_1 and q5_1 store the value of code 0,
+// which is the negative of what the formula subtracts.
 #define GR_WEIGHT_BLOCKS(X)                                                                      \
     X(Q8_0, q8_0, 32, 34, 128, HALF_AT(0U), 0.0F,                                                \
       WORD_AT(2U + e) ^ 0x80808080U)                                                             \
     X(Q4_0, q4_0, 32, 18, 8, HALF_AT(0U), 0.0F,                                                  \
       GR_BIT_FIELDS(2U + e % 16U, e / 16U * 4U, 4))                                              \
     X(Q5_0, q5_0, 32, 22, 16, HALF_AT(0U), 0.0F,                                                 \
-      GR_BIT_FIELDS(6U + e % 16U, e / 16U * 4U, 4) | (GR_BITS_TO_BYTES(WORD_AT(2U) >> e) << 4))  \
+      GR_BIT_FIELDS(6U + e % 16U, e / 16U * 4U, 4) | GR_FIFTH_BITS(2U))                          \
+    X(Q4_1, q4_1, 32, 20, 0, HALF_AT(0U), -HALF_AT(2U),                                          \
+      GR_BIT_FIELDS(4U + e % 16U, e / 16U * 4U, 4))                                              \
+    X(Q5_1, q5_1, 32, 24, 0, HALF_AT(0U), -HALF_AT(2U),                                          \
+      GR_BIT_FIELDS(8U + e % 16U, e / 16U * 4U, 4) | GR_FIFTH_BITS(4U))                          \
     X(Q4_K, q4_k, 256, 144, 0,                                                                   \
       HALF_AT(0U) * GR_RUN_SCALE(e / 32U), HALF_AT(2U) * GR_RUN_MINIMUM(e / 32U),                \
       GR_BIT_FIELDS(16U + e / 64U * 32U + e % 32U, e / 32U % 2U * 4U, 4))                        \

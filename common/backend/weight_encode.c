@@ -69,9 +69,31 @@ static bool find_codes(const float *values, int zero, uint8_t *block, uint8_t *c
     return true;
 }
 
+// Codes of 0 to `top` reach from the least value, which is stored after the scale, to the greatest.
+static bool find_codes_from_least(const float *values, int top, uint8_t *block, uint8_t *codes) {
+    float least = values[0], above[BLOCK], steps[BLOCK];
+    for (int i = 1; i < BLOCK; i++)
+        least = values[i] < least ? values[i] : least;
+    for (int i = 0; i < BLOCK; i++)
+        above[i] = values[i] - least;
+    if (!divide_by_scale(above, extreme_of(above) / (float)top, block, steps))
+        return false;
+    for (int i = 0; i < BLOCK; i++)
+        codes[i] = (uint8_t)code_of(steps[i] + 0.5F);
+    return encode_f16(&least, block + 2);
+}
+
 static void pack_low_bits(const uint8_t *codes, uint8_t *pairs) {
     for (int i = 0; i < HALF_BLOCK; i++)
         pairs[i] = (uint8_t)((codes[i] & 15) | codes[i + HALF_BLOCK] << 4);
+}
+
+static void pack_five_bits(const uint8_t *codes, uint8_t *bytes) {
+    uint32_t fifth_bits = 0;
+    for (int i = 0; i < BLOCK; i++)
+        fifth_bits |= (uint32_t)(codes[i] >> 4) << i;
+    memcpy(bytes, &fifth_bits, sizeof fifth_bits);
+    pack_low_bits(codes, bytes + sizeof fifth_bits);
 }
 
 static bool encode_q4_0(const float *values, uint8_t *block) {
@@ -86,11 +108,23 @@ static bool encode_q5_0(const float *values, uint8_t *block) {
     uint8_t codes[BLOCK];
     if (!find_codes(values, 16, block, codes))
         return false;
-    uint32_t fifth_bits = 0;
-    for (int i = 0; i < BLOCK; i++)
-        fifth_bits |= (uint32_t)(codes[i] >> 4) << i;
-    memcpy(block + 2, &fifth_bits, sizeof fifth_bits);
-    pack_low_bits(codes, block + 6);
+    pack_five_bits(codes, block + 2);
+    return true;
+}
+
+static bool encode_q4_1(const float *values, uint8_t *block) {
+    uint8_t codes[BLOCK];
+    if (!find_codes_from_least(values, 15, block, codes))
+        return false;
+    pack_low_bits(codes, block + 4);
+    return true;
+}
+
+static bool encode_q5_1(const float *values, uint8_t *block) {
+    uint8_t codes[BLOCK];
+    if (!find_codes_from_least(values, 31, block, codes))
+        return false;
+    pack_five_bits(codes, block + 4);
     return true;
 }
 
@@ -98,6 +132,7 @@ static bool (*const encoders[GR_WEIGHT_FORMATS])(const float *, uint8_t *) = {
     [GR_WEIGHTS_PLAIN] = encode_f32, [GR_WEIGHTS_F16] = encode_f16,
     [GR_WEIGHTS_BF16] = encode_bf16, [GR_WEIGHTS_Q8_0] = encode_q8_0,
     [GR_WEIGHTS_Q4_0] = encode_q4_0, [GR_WEIGHTS_Q5_0] = encode_q5_0,
+    [GR_WEIGHTS_Q4_1] = encode_q4_1, [GR_WEIGHTS_Q5_1] = encode_q5_1,
 };
 
 bool gr_can_encode_weights(gr_weight_format format) {

@@ -31,6 +31,8 @@ typedef enum gr_weight_format {
     GR_WEIGHTS_Q8_0, // from here on, in the order of GR_WEIGHT_BLOCKS
     GR_WEIGHTS_Q4_0,
     GR_WEIGHTS_Q5_0,
+    GR_WEIGHTS_Q4_1,
+    GR_WEIGHTS_Q5_1,
     GR_WEIGHTS_Q4_K,
     GR_WEIGHTS_Q5_K,
     GR_WEIGHTS_Q6_K,

@@ -18,7 +18,7 @@ from gguf.scripts.gguf_convert_endian import convert_byteorder
 from gradus import Array
 
 SAMPLES = Path(__file__).resolve().parents[2] / "03-tensors/tests/samples"
-ENCODED = [Stored.F16, Stored.BF16, Stored.Q8_0, Stored.Q4_0, Stored.Q5_0]
+ENCODED = [Stored.F16, Stored.BF16, Stored.Q8_0, Stored.Q4_0, Stored.Q5_0, Stored.Q4_1, Stored.Q5_1]
 FORMATS = [*ENCODED, Stored.Q4_K, Stored.Q5_K, Stored.Q6_K]
 BIG_ENDIAN = [Stored.F16, Stored.BF16, Stored.Q8_0, Stored.Q4_0, Stored.Q4_K, Stored.Q6_K]
 
@@ -44,6 +44,8 @@ def hard_inputs(random: np.random.Generator, rows: int) -> Array:
     values[5] = np.resize([3, -3, 1], 32)  # two extremes
     values[6] = -values[5]
     values[7] = 1 + np.arange(32) * 2.0**-11  # halfway between neighbours in f16 and bf16
+    values[8] = [15, *np.arange(31) / 2]  # between steps of q4_1
+    values[9] = [-16, 15, *np.arange(-15.5, 14)]  # and of q5_1
     return values
 
 

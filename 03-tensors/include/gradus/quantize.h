@@ -1,5 +1,5 @@
 // Weights that stay in fewer bytes than f32 needs: "f16", "bf16", and GGUF's quantized formats
-// "q8_0", "q4_0", "q5_0", "q4_k", "q5_k" and "q6_k".
+// "q8_0", "q4_0", "q5_0", "q4_1", "q5_1", "q4_k", "q5_k" and "q6_k".
 //
 //     gr_tensor *weight = gr_quantize(gr_file_load(file, "0.weight"), "q4_0");
 //     gr_tensor *y = gr_affine(x, weight, NULL);
@@ -14,9 +14,9 @@
 
 #include <gradus/tensor.h>
 
-// The real tensor `x`, rounded to "f16", "bf16", "q8_0", "q4_0" or "q5_0". For the last three its
-// rows are multiples of 32 long. It fails on a value that the format cannot hold. It waits for the
-// device, and no gradient passes through it.
+// The real tensor `x`, rounded to "f16", "bf16", "q8_0", "q4_0", "q5_0", "q4_1" or "q5_1". For the
+// last five its rows are multiples of 32 long. It fails on a value that the format cannot hold. It
+// waits for the device, and no gradient passes through it.
 GR_API gr_tensor *gr_quantize(gr_tensor *x, const char *format);
 
 // The name of the tensor's format, or NULL if it has none.

@@ -55,8 +55,6 @@ static const gr_encoding encodings[] = {
     LISTED("c64", 1, 8),
     LISTED("f8_e4m3", 1, 1),
     LISTED("f8_e5m2", 1, 1),
-    LISTED("q4_1", 32, 20),
-    LISTED("q5_1", 32, 24),
     LISTED("q2_k", 256, 84),
     LISTED("q3_k", 256, 110),
 };
@@ -83,12 +81,18 @@ void gr_reverse_bytes(void *number, size_t size) {
 }
 
 // The numbers in a quantized block that are wider than a byte. A size of 0 stands for none.
+enum { MOST_WIDE_FIELDS = 3 };
 static const struct {
     int offset, size;
-} wide_fields[GR_WEIGHT_FORMATS][2] = {
-    [GR_WEIGHTS_Q8_0] = {{0, 2}},         [GR_WEIGHTS_Q4_0] = {{0, 2}},
-    [GR_WEIGHTS_Q5_0] = {{0, 2}, {2, 4}}, [GR_WEIGHTS_Q4_K] = {{0, 2}, {2, 2}},
-    [GR_WEIGHTS_Q5_K] = {{0, 2}, {2, 2}}, [GR_WEIGHTS_Q6_K] = {{208, 2}},
+} wide_fields[GR_WEIGHT_FORMATS][MOST_WIDE_FIELDS] = {
+    [GR_WEIGHTS_Q8_0] = {{0, 2}},
+    [GR_WEIGHTS_Q4_0] = {{0, 2}},
+    [GR_WEIGHTS_Q5_0] = {{0, 2}, {2, 4}},
+    [GR_WEIGHTS_Q4_1] = {{0, 2}, {2, 2}},
+    [GR_WEIGHTS_Q5_1] = {{0, 2}, {2, 2}, {4, 4}},
+    [GR_WEIGHTS_Q4_K] = {{0, 2}, {2, 2}},
+    [GR_WEIGHTS_Q5_K] = {{0, 2}, {2, 2}},
+    [GR_WEIGHTS_Q6_K] = {{208, 2}},
 };
 
 void gr_swap_byte_order(const gr_encoding *encoding, void *stored, int64_t count) {
@@ -98,7 +102,7 @@ void gr_swap_byte_order(const gr_encoding *encoding, void *stored, int64_t count
         if (encoding->block_elements == 1)
             gr_reverse_bytes(block, (size_t)encoding->block_bytes);
         else
-            for (int j = 0; j < 2; j++)
+            for (int j = 0; j < MOST_WIDE_FIELDS; j++)
                 gr_reverse_bytes(block + wide_fields[format][j].offset,
                                  (size_t)wide_fields[format][j].size);
     }

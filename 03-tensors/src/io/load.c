@@ -31,7 +31,7 @@ static bool check_loadable(gr_file *file, const gr_entry *entry) {
     return (entry->encoding && entry->encoding->loadable) ||
            gr_fail(file->error, GR_UNSUPPORTED,
                    "its type, %s, is not supported; convert it to f32, f16, bf16 or i64, or in "
-                   "GGUF to q8_0, q4_0, q5_0, q4_k, q5_k or q6_k",
+                   "GGUF to q8_0, q4_0, q5_0, q4_1, q5_1, q4_k, q5_k or q6_k",
                    gr_printable_name(entry->type).text);
 }
 

@@ -19,7 +19,8 @@ static bool fill(void *target, const void *bytes, size_t count) {
 static gr_tensor *quantize(gr_tensor *x, const char *name) {
     gr_weight_format format = name ? gr_weight_format_named(name) : GR_WEIGHT_FORMATS;
     if (format == GR_WEIGHTS_PLAIN || !gr_can_encode_weights(format))
-        return gr_refuse(x->context, "the format must be f16, bf16, q8_0, q4_0 or q5_0, not \"%s\"",
+        return gr_refuse(x->context,
+                         "the format must be f16, bf16, q8_0, q4_0, q5_0, q4_1 or q5_1, not \"%s\"",
                          gr_printable_name(name ? name : "").text);
     filling target = {.weights = gr_empty_weights(x->context, format, x->view.shape)};
     return target.weights && gr_stream_weights(x, format, fill, &target) ? target.weights : NULL;

@@ -14,10 +14,12 @@
 
 enum { OUTPUTS = 9, INPUTS = 256, RUN = 32, SEED = 5 };
 
-// An emulated device has met them all in check_formats.c. Here it gets f16, q4_0 and q5_k.
-#define SOME_FORMATS(format) \
-    EACH_FORMAT (format)     \
-        if (((format)-GR_WEIGHTS_F16) % scaled(1, 3) == 0)
+// An emulated device has met them all in check_formats.c. Here it gets these.
+static const gr_weight_format FEW[] = {GR_WEIGHTS_Q5_K, GR_WEIGHTS_Q4_0, GR_WEIGHTS_F16};
+#define SOME_FORMATS(format)                                                           \
+    EACH_FORMAT (format)                                                               \
+        if (!context->backend->emulated || (format) == FEW[0] || (format) == FEW[1] || \
+            (format) == FEW[2])
 
 typedef gr_tensor *use_of_weights(gr_context *owner, gr_tensor *weights);
 
@@ -130,7 +132,7 @@ TEST_ON_DEVICE(formatted_weights_at_each_precision) {
                                               GR_PRECISION_BF16};
     for (size_t i = 0; i < GR_COUNT(precisions); i++) {
         double epsilon = epsilon_of(precisions[i] == GR_PRECISION_BF16 ? GR_BF16 : GR_F16);
-        gr_weight_format format = (gr_weight_format)(GR_WEIGHTS_Q5_K - 3 * i);
+        gr_weight_format format = FEW[i];
         gr_set_precision(context, precisions[i]);
         check_use(format, MATRIX, affine_with_bias, epsilon);
         check_use(format, MATRIX, affine_of_some_rows, epsilon);

@@ -18,6 +18,8 @@ static const struct {
     [GR_WEIGHTS_Q8_0] = {{0, 128}},
     [GR_WEIGHTS_Q4_0] = {{0, 8}},
     [GR_WEIGHTS_Q5_0] = {{0, 16}},
+    [GR_WEIGHTS_Q4_1] = {{0, 15}, {2, 1}},
+    [GR_WEIGHTS_Q5_1] = {{0, 31}, {2, 1}},
     [GR_WEIGHTS_Q4_K] = {{0, 63 * 15}, {2, 63}},
     [GR_WEIGHTS_Q5_K] = {{0, 63 * 31}, {2, 63}},
     [GR_WEIGHTS_Q6_K] = {{208, 128 * 32}},

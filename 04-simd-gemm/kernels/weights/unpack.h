@@ -25,6 +25,8 @@ static const coding codings[GR_WEIGHT_FORMATS] = {
     [GR_WEIGHTS_Q8_0] = {8, SIGNED_CODES ? 0 : 128, 1, false},
     [GR_WEIGHTS_Q4_0] = {4, 8, 1, false},
     [GR_WEIGHTS_Q5_0] = {5, 16, 1, false},
+    [GR_WEIGHTS_Q4_1] = {4, 0, 1, true},
+    [GR_WEIGHTS_Q5_1] = {5, 0, 1, true},
     [GR_WEIGHTS_Q4_K] = {4, 0, 1, true},
     [GR_WEIGHTS_Q5_K] = {5, 0, 1, true},
     [GR_WEIGHTS_Q6_K] = {6, 32, 2, false},
@@ -109,21 +111,38 @@ GR_INLINE void unpack_q4_0(blocks b, weight_run *run) {
     add_nibbles(b, 2, run->codes);
 }
 
-// As Q4_0, with the 32 fifth bits after the scale. A step needs four of them, one in each byte.
+// The 32 fifth bits, from byte `at` of `head` on. A step needs four of them, one in each byte.
 // Multiplying by `spread` makes four copies, 7 bits apart, so that copy i has its bit i in byte i.
-GR_INLINE void unpack_q5_0(blocks b, weight_run *run) {
+GR_INLINE void add_fifth_bits(const words *head, int at, words *codes) {
     uint32_t spread = 1 | 1 << 7 | 1 << 14 | 1 << 21;
     __asm__("" : "+r"(spread)); // if gcc knew it, it would use slower shifts and additions
+    GR_UNROLL
+    for (int s = 0; s < STEPS; s += 2) {
+        int byte = at + s / 2;
+        words fifths = head[byte / 4] >> byte % 4 * 8;
+        codes[s] |= (fifths & 0x0F) * (spread << 4) & 16 * EACH_BYTE;
+        codes[s + 1] |= (fifths & 0xF0) * spread & 16 * EACH_BYTE;
+    }
+}
+
+// As Q4_0, with the fifth bits after the scale.
+GR_INLINE void unpack_q5_0(blocks b, weight_run *run) {
     words head[4];
     load_words(b, 0, head);
     run->scales[0] = low_f16(head[0]);
     add_nibbles(b, 6, run->codes);
-    GR_UNROLL
-    for (int s = 0; s < STEPS; s += 2) {
-        words fifths = head[(s + 4) / 8] >> (s + 4) % 8 * 4;
-        run->codes[s] |= (fifths & 0x0F) * (spread << 4) & 16 * EACH_BYTE;
-        run->codes[s + 1] |= (fifths & 0xF0) * spread & 16 * EACH_BYTE;
-    }
+    add_fifth_bits(head, 2, run->codes);
+}
+
+// As Q4_0 and Q5_0, with a second f16 after the scale: the weight that code 0 stands for.
+GR_INLINE void unpack_q4_1_or_q5_1(blocks b, bool has_fifth_bits, weight_run *run) {
+    words head[4];
+    load_words(b, 0, head);
+    run->scales[0] = low_f16(head[0]);
+    run->minimum = -low_f16(head[0] >> 16);
+    add_nibbles(b, has_fifth_bits ? 8 : 4, run->codes);
+    if (has_fifth_bits)
+        add_fifth_bits(head, 4, run->codes);
 }
 
 // Eight runs. Two f16 values multiply each run's 6-bit scale and minimum, which are packed into 12
@@ -132,8 +151,7 @@ GR_INLINE void unpack_q4_k(blocks b, int64_t at, int64_t r, weight_run *run) {
     words head[4];
     load_words(b, 0, head);
     words scales = head[1] & 63 * EACH_BYTE, minimums = head[2] & 63 * EACH_BYTE;
-    if (r >=
-        4) { // the low four bits are in the last word, and the top two in the others' spare bits
+    if (r >= 4) { // the low four bits are in the last word, the top two in the others' spare bits
         scales = (head[3] & 15 * EACH_BYTE) | (head[1] >> 2 & 48 * EACH_BYTE);
         minimums = (head[3] >> 4 & 15 * EACH_BYTE) | (head[2] >> 2 & 48 * EACH_BYTE);
     }
@@ -174,6 +192,8 @@ GR_INLINE void unpack(gr_weight_format format, blocks b, int64_t r, weight_run *
         unpack_q4_0(b, run);
     else if (format == GR_WEIGHTS_Q5_0)
         unpack_q5_0(b, run);
+    else if (format == GR_WEIGHTS_Q4_1 || format == GR_WEIGHTS_Q5_1)
+        unpack_q4_1_or_q5_1(b, format == GR_WEIGHTS_Q5_1, run);
     else if (format == GR_WEIGHTS_Q4_K)
         unpack_q4_k(b, 16, r, run);
     else if (format == GR_WEIGHTS_Q5_K)
