@@ -28,6 +28,14 @@ GR_LANE void gr_store_lanes(float *to, gr_lanes x) {
     memcpy(to, &x, sizeof x);
 }
 
+// Makes every NaN the same one. A processor's conversion keeps a NaN's sign and payload, which
+// backend/half.c does not.
+GR_LANE gr_lanes gr_plain_nans(gr_lanes x) {
+    typedef int32_t bits __attribute__((vector_size(sizeof x)));
+    bits is_nan = x != x;
+    return (gr_lanes)(((bits)x & ~is_nan) | (is_nan & 0x7FC00000));
+}
+
 #if GR_LANES == 8
 
 GR_LANE gr_lanes gr_load_f16_lanes(const uint16_t *from) {

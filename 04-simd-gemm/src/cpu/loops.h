@@ -79,15 +79,15 @@ static bool i64_fit(const i64 *values, int64_t count) {
 
 #define NEVER(values, count) false
 
-// Converts the whole vectors of a row between f32 and f16, and returns how far that came. It is
-// the processor's own conversion, which keeps more of a NaN than backend/half.c does.
+// Converts the whole vectors of a row between f32 and f16, and returns how far that came.
 GR_LANE int64_t move_f16_vectors(gr_dtype from, gr_dtype to, void *target, const void *source,
                                  int64_t columns) {
     int64_t j = 0;
     for (; from == GR_F16 && to == GR_F32 && j + GR_LANES <= columns; j += GR_LANES)
         gr_store_lanes((f32 *)target + j, gr_load_f16_lanes((const f16 *)source + j));
     for (; from == GR_F32 && to == GR_F16 && j + GR_LANES <= columns; j += GR_LANES)
-        gr_store_f16_lanes((f16 *)target + j, gr_load_lanes((const f32 *)source + j));
+        gr_store_f16_lanes((f16 *)target + j,
+                           gr_plain_nans(gr_load_lanes((const f32 *)source + j)));
     return j;
 }
 
