@@ -5,7 +5,7 @@
 #include "app/output.h"
 #include "base/alloc.h"
 #include "base/text_file.h"
-#include "pretrained/settings.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/tokenizer/tokenizer.h"
 
 #include <gradus/loss.h>
@@ -136,9 +136,8 @@ static bool cut_text(tuner *self) {
     int64_t most = self->model->config->context;
     t->batch = given_or(s->chosen.batch, USUAL_BATCH);
     self->length = given_or(s->chosen.context, most < USUAL_CONTEXT ? most : USUAL_CONTEXT);
-    if (self->length > most)
-        return gr_fail(s->error, GR_INVALID,
-                       "the model's context is %" PRId64 " tokens; lower --context to that", most);
+    if (!fits_context(s, self->model, self->length))
+        return false;
     t->samples = ((int64_t)self->ids.count - 1) / self->length;
     t->epoch_steps = t->samples / t->batch;
     if (t->epoch_steps < 1)

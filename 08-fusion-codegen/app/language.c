@@ -3,6 +3,9 @@
 
 #include "base/alloc.h"
 #include "base/text_file.h"
+#include "pretrained/model.h"
+
+#include <inttypes.h>
 
 gr_language_model *open_language_model(session *s, gr_id_list *ids) {
     size_t count;
@@ -21,4 +24,11 @@ gr_language_model *open_language_model(session *s, gr_id_list *ids) {
 
 gr_tensor *tokens_of(session *s, const int32_t *ids, int64_t rows, int64_t columns) {
     return gr_from(s->context, GR_I32, GR_SHAPE(rows, columns), ids);
+}
+
+bool fits_context(session *s, const gr_language_model *model, int64_t length) {
+    int64_t most = model->config->context;
+    return length <= most ||
+           gr_fail(s->error, GR_INVALID,
+                   "the model's context is %" PRId64 " tokens; lower --context to that", most);
 }

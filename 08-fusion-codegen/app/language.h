@@ -11,3 +11,6 @@
 gr_language_model *open_language_model(session *s, gr_id_list *ids);
 
 gr_tensor *tokens_of(session *s, const int32_t *ids, int64_t rows, int64_t columns);
+
+// Fails if --context asks for a `length` that the model does not allow.
+bool fits_context(session *s, const gr_language_model *model, int64_t length);

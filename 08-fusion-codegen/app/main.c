@@ -39,7 +39,7 @@ static const command commands[] = {
      "model ", GENERATION "encoding ", ONE_DEVICE,
      DOWNLOAD "gradus chat --model smollm2 --system 'You keep a lighthouse.'", chat},
     {"score", NULL, "Prints a language model's perplexity on a text",
-     "model text ", "encoding adapter ", ONE_DEVICE,
+     "model text ", "encoding adapter context ", ONE_DEVICE,
      "gradus score --model smollm2 --text story.txt", score},
     {"finetune", NULL, "Trains a language model, or a LoRA adapter for it, on a text",
      "model text ", "encoding lora-rank batch context steps lr out merge resume ", MANY_DEVICES,

@@ -30,7 +30,7 @@ static const gr_option table[] = {
     {"epochs", "N", AS(FROM_1, epochs), "passes over the data (5, or enough for 500 steps)"},
     {"steps", "N", AS(FROM_0, steps), "steps in all, those before --resume included"},
     {"batch", "N", AS(FROM_1, batch), "samples in a step (128; for finetune 4, for cost 8)"},
-    {"context", "N", AS(FROM_1, context), "tokens in a sample (64; for cost 1024)"},
+    {"context", "N", AS(FROM_1, context), "tokens in a sample (64; for score up to 4096, for cost 1024)"},
     {"lr", "X", AS(REAL, learning_rate), "the learning rate (0.001; for a whole model 0.00005)"},
     {"no-shuffle", "", AS(FLAG, no_shuffle), "take the samples in their order"},
     {"init", "FILE", AS(TEXT, init), "start from this model's weights"},

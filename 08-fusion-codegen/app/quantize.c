@@ -7,13 +7,18 @@
 
 static const char *const types[] = {"f16", "q8_0", "q4_0"}; // in the order of --type
 
-static void report(session *s, int64_t weights) {
+static void report(session *s, int64_t weights, size_t finer) {
     const char *out = s->chosen.out, *type = types[s->chosen.type];
     struct stat status;
     int64_t bytes = stat(out, &status) == 0 ? (int64_t)status.st_size : 0;
+    if (finer > 0)
+        say(s,
+            "%zu matrices were fine-tuned from quantized weights, and have a finer type so that "
+            "the update does not round away. For a file all in %s, fine-tune the unquantized model",
+            finer, type);
     if (s->chosen.json)
-        print_json(s, json_pack("{ss sI sI}", "type", type, "weights", (json_int_t)weights, "bytes",
-                                (json_int_t)bytes));
+        print_json(s, json_pack("{ss sI sI sI}", "type", type, "weights", (json_int_t)weights,
+                                "bytes", (json_int_t)bytes, "finer_matrices", (json_int_t)finer));
     else
         say(s, "wrote %s: %" PRId64 " weights in %s, %" PRId64 " bytes", out, weights, type, bytes);
 }
@@ -32,7 +37,8 @@ void quantize(session *s) {
             chosen->model);
     if (chosen->adapter)
         gr_language_model_load_adapter(model, chosen->adapter);
-    if (gr_language_model_save_gguf(model, chosen->out, types[chosen->type]) == GR_OK)
-        report(s, weights);
+    size_t finer;
+    if (gr_language_model_save_gguf(model, chosen->out, types[chosen->type], &finer) == GR_OK)
+        report(s, weights, finer);
     gr_language_model_close(model);
 }

@@ -35,10 +35,12 @@ void score(session *s) {
     if (model && ids.count < 2)
         gr_fail(s->error, GR_INVALID, "%s has %zu tokens; give a text of at least 2",
                 s->chosen.text, ids.count);
-    int64_t count = (int64_t)ids.count - 1;
+    int64_t count = (int64_t)ids.count - 1, window = given_or(s->chosen.context, 0);
+    if (model)
+        fits_context(s, model, window);
     float *logprobs = gr_ok(s->context) ? take_memory(s, count, sizeof *logprobs) : NULL;
     gr_progress progress = gr_progress_start(stderr, "scoring", count, "tokens");
-    gr_score(model, ids.items, ids.count, logprobs, show_progress, &progress);
+    gr_score(model, ids.items, ids.count, window, logprobs, show_progress, &progress);
     gr_progress_finish(&progress);
     if (logprobs && gr_ok(s->context))
         report(s, &ids, logprobs, count);

@@ -40,7 +40,7 @@ static void reply(trial *self) {
 }
 
 static void score(trial *self) {
-    gr_score(self->model, (const int32_t[]){1, 2, 3, 4}, 4, self->logprobs, NULL, NULL);
+    gr_score(self->model, (const int32_t[]){1, 2, 3, 4}, 4, 0, self->logprobs, NULL, NULL);
 }
 
 // On a thread of its own, so that the thread's scratch memory is asked for and freed each time.

@@ -22,7 +22,7 @@ static gr_status try(const char *path, int64_t refused) {
     gr_language_model_load_adapter(model, gr_source_path(SAMPLES "tiny-llama-adapter"));
     gr_language_model_save_adapter(model, "adapter");
     gr_language_model_save(model, "folder");
-    gr_language_model_save_gguf(model, "model.gguf", "q4_0");
+    gr_language_model_save_gguf(model, "model.gguf", "q4_0", NULL);
     ledger_relent();
     gr_error error = context->error;
     gr_close(context);

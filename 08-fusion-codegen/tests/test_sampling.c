@@ -174,9 +174,36 @@ TEST(settings_of_a_file_are_honoured) {
     json_decref(file);
 }
 
+// First all that transformers writes when it spells out its defaults.
+TEST(settings_that_leave_the_text_as_it_is_pass) {
+    json_t *file = json_loads(
+        "{\"max_length\": 20, \"min_length\": 0, \"do_sample\": false, \"use_cache\": true, "
+        "\"early_stopping\": false, \"num_beams\": 1, \"temperature\": 1.0, \"top_k\": 50, "
+        "\"top_p\": 1.0, \"typical_p\": 1.0, \"repetition_penalty\": 1.0, "
+        "\"length_penalty\": 1.0, \"no_repeat_ngram_size\": 0, "
+        "\"encoder_no_repeat_ngram_size\": 0, \"num_return_sequences\": 1, "
+        "\"output_scores\": false, \"return_dict_in_generate\": false, "
+        "\"remove_invalid_values\": false, \"epsilon_cutoff\": 0.0, \"eta_cutoff\": 0.0, "
+        "\"encoder_repetition_penalty\": 1.0, \"num_assistant_tokens\": 20, "
+        "\"num_assistant_tokens_schedule\": \"constant\", "
+        "\"assistant_confidence_threshold\": 0.4, \"assistant_lookbehind\": 10, "
+        "\"target_lookbehind\": 10, \"num_beam_groups\": 1, \"diversity_penalty\": 0.0, "
+        "\"generation_kwargs\": {}, \"cache_implementation\": \"hybrid\", "
+        "\"assistant_ensemble_weight\": 0.5, \"attn_implementation\": \"flash_attention_2\", "
+        "\"trust_remote_code\": true, \"chat_format\": \"chatml\", \"presence_penalty\": 0.0}",
+        0, NULL);
+    assert_non_null(file);
+    gr_generation_config config = gr_usual_generation_config();
+    gr_error error = {0};
+    gr_read_generation_config(file, &config, &error);
+    assert_string_equal(error.message, "");
+    json_decref(file);
+}
+
 TEST(other_settings_are_refused_by_name) {
     const char *const cases[][2] = {{"num_beams", "4"},
                                     {"typical_p", "0.9"},
+                                    {"presence_penalty", "1.5"},
                                     {"bad_words_ids", "[[1]]"},
                                     {"suppress_tokens", "[1]"},
                                     {"top_h", "0.4"},

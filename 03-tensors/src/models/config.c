@@ -100,8 +100,7 @@ bool gr_complete_config(gr_context *context, gr_gpt_config *config) {
     return is_llama ? complete_llama(context, config) : complete_gpt2(context, config);
 }
 
-// How much of a pair's own frequency is left by scaling, from 0 to 1.
-static double unscaled_share(const gr_rope_config *rope, double frequency) {
+double gr_unscaled_share(const gr_rope_config *rope, double frequency) {
     double turns = (double)rope->original_context * frequency / (2 * M_PI);
     double low = rope->low_frequency_factor, high = rope->high_frequency_factor;
     if (rope->original_context == 0 || turns < low)
@@ -116,7 +115,7 @@ void gr_rope_frequencies(const gr_gpt_config *config, float *frequencies) {
     for (int64_t i = 0; i < config->head_size / 2; i++) {
         float exponent = (float)(2 * i) / (float)config->head_size;
         float frequency = 1 / (float)pow(rope->theta, exponent);
-        double share = unscaled_share(rope, frequency);
+        double share = gr_unscaled_share(rope, frequency);
         frequencies[i] = (float)(share * frequency + (1 - share) * frequency / rope->factor);
         if (rope->divisors)
             frequencies[i] /= rope->divisors[i];

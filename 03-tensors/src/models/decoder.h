@@ -19,6 +19,9 @@ const gr_part_names *gr_names_of(const gr_gpt_config *config);
 // Checks a configuration, and fills in its defaults.
 bool gr_complete_config(gr_context *context, gr_gpt_config *config);
 
+// How much of a pair's own frequency is left by scaling, from 0 to 1.
+double gr_unscaled_share(const gr_rope_config *rope, double frequency);
+
 // Fills in the head_size / 2 frequencies of RoPE.
 void gr_rope_frequencies(const gr_gpt_config *config, float *frequencies);
 

@@ -126,7 +126,8 @@ GR_API const gr_completion *gr_chat_reply(gr_chat *chat, const char *message);
 typedef bool gr_score_progress(size_t done, void *user);
 
 // Sets logprobs[i] to the logarithm of the probability of ids[i + 1] after those before it, for
-// each i below count − 1. Past the model's context the window moves on by half of it at a time, so
-// each later token has at least that much before it. `progress` may be NULL.
+// each i below count − 1. The model sees up to `window` tokens, and the cache is as long: at most
+// its context, and for 0 the smaller of that and 4,096. A full window moves on by half its length,
+// so each later token has at least that much before it. `progress` may be NULL.
 GR_API gr_status gr_score(const gr_language_model *model, const int32_t *ids, size_t count,
-                          float *logprobs, gr_score_progress *progress, void *user);
+                          int64_t window, float *logprobs, gr_score_progress *progress, void *user);

@@ -42,6 +42,8 @@ GR_API gr_status gr_language_model_save_adapter(const gr_language_model *model, 
 // file of the model that was opened.
 GR_API gr_status gr_language_model_save(const gr_language_model *model, const char *folder);
 
-// A GGUF file for llama.cpp, with any adapter merged in. `type` is "f16", "q8_0" or "q4_0".
+// A GGUF file for llama.cpp, with any adapter merged in. `type` is "f16", "q8_0" or "q4_0". A
+// matrix that was fine-tuned from that very type gets a finer one, since its update would round
+// away. `finer` is told the number of those, unless it is NULL.
 GR_API gr_status gr_language_model_save_gguf(const gr_language_model *model, const char *path,
-                                             const char *type);
+                                             const char *type, size_t *finer);

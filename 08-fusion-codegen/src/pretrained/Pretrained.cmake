@@ -8,15 +8,16 @@ list(APPEND sources
     src/pretrained/gguf_config.c
     src/pretrained/gguf_generation.c
     src/pretrained/gguf_model.c
+    src/pretrained/history.c
     src/pretrained/hugging_face.c
     src/pretrained/open.c
     src/pretrained/parameters.c
     src/pretrained/rope_settings.c
     src/pretrained/save_folder.c
     src/pretrained/save_gguf.c
-    src/pretrained/settings.c
     src/pretrained/weights.c
     src/pretrained/folder/files.c
+    src/pretrained/folder/settings.c
     src/pretrained/generation/chat.c
     src/pretrained/generation/chat_prompt.c
     src/pretrained/generation/config.c
@@ -57,7 +58,6 @@ list(APPEND sources
     src/pretrained/tokenizer/pipeline.c
     src/pretrained/tokenizer/read_folder.c
     src/pretrained/tokenizer/read_gguf.c
-    src/pretrained/tokenizer/settings.c
     src/pretrained/tokenizer/special_tokens.c
     src/pretrained/tokenizer/steps.c
     src/pretrained/tokenizer/tokenizer.c

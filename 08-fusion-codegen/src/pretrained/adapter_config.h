@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pretrained/family.h"
-#include "pretrained/settings.h"
+#include "pretrained/folder/settings.h"
 
 // Refuses the settings that Gradus does not implement.
 bool gr_check_adapter_config(const json_t *config, gr_error *error);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pretrained/family.h"
-#include "pretrained/settings.h"
+#include "pretrained/folder/settings.h"
 
 #include <gradus/file.h>
 #include <gradus/tokenizer.h>

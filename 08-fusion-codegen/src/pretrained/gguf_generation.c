@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/directory.h"
 #include "io/gguf_writer.h"
+#include "pretrained/folder/files.h"
 
 #include <string.h>
 

@@ -28,6 +28,7 @@ struct gr_language_model {
     const gr_gpt_config *config; // the decoder's own
     // What quantizing may have changed a weight by, as a share of its block's largest.
     double rounding;
+    json_t *histories; // NULL, or those of history.h by parameter
 
     gr_owned *parts;       // what <gradus/generate.h> has made, which ends before all the above
     gr_owned *completions; // its last results, which are among those
@@ -60,7 +61,7 @@ bool gr_belongs_to_adapter(const char *name);
 bool gr_is_stored_transposed(const char *name);
 
 // Saves, for PyTorch, what `choose` gives for each parameter unless that is NULL, with `prefix`
-// before transformers' name for it. `fingerprint` may be NULL.
+// before transformers' name for it, and with its history. `fingerprint` may be NULL.
 bool gr_save_parameters(const gr_language_model *model, const char *path, const char *prefix,
                         gr_tensor *(*choose)(const gr_language_model *model, size_t number),
                         const char *fingerprint);

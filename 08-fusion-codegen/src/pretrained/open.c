@@ -10,6 +10,7 @@ static void destroy_model(gr_owned *owned) {
     gr_tokenizer_close(model->tokenizer);
     json_decref(model->settings);
     json_decref(model->generation);
+    json_decref(model->histories);
     gr_free(model->path);
     gr_free(model);
 }

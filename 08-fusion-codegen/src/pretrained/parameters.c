@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "nn/layers.h"
+#include "pretrained/history.h"
 #include "tensor/compute.h"
 
 #include <gradus/autograd.h>
@@ -61,21 +62,35 @@ bool gr_save_parameters(const gr_language_model *model, const char *path, const 
                         const char *fingerprint) {
     const gr_module *module = model->module;
     gr_named_tensor *tensors = gr_alloc(module->count, sizeof *tensors);
-    gr_name *names = gr_alloc(module->count, sizeof *names);
-    size_t count = 0;
-    if (!tensors || !names)
+    gr_named_text *metadata = gr_alloc(module->count + 2, sizeof *metadata);
+    struct {
+        gr_name tensor, history;
+    } *names = gr_alloc(module->count, sizeof *names);
+    bool has_room = tensors && metadata && names;
+    if (!has_room)
         gr_out_of_memory(model->context);
+    size_t count = 0, keys = 0;
+    if (has_room)
+        metadata[keys++] = (gr_named_text){"format", "pt"};
+    if (has_room && fingerprint)
+        metadata[keys++] = (gr_named_text){GR_FINGERPRINT_KEY, fingerprint};
     gr_scope scope = gr_scope_begin(model->context);
-    for (size_t i = 0; tensors && names && i < module->count; i++) {
-        snprintf(names[i].text, sizeof *names, "%s%.200s", prefix,
-                 gr_transformers_name(model->family, module->parameters[i].name).text);
-        tensors[count] = (gr_named_tensor){names[i].text, choose(model, i)};
-        count += tensors[count].tensor != NULL;
+    for (size_t i = 0; has_room && i < module->count; i++) {
+        const char *name = module->parameters[i].name;
+        gr_tensor *tensor = choose(model, i);
+        if (!tensor)
+            continue;
+        snprintf(names[i].tensor.text, sizeof names[i].tensor.text, "%s%.200s", prefix,
+                 gr_transformers_name(model->family, name).text);
+        tensors[count++] = (gr_named_tensor){names[i].tensor.text, tensor};
+        names[i].history = gr_history_key(name);
+        metadata[keys] = (gr_named_text){names[i].history.text, gr_history_of(model, name, tensor)};
+        keys += metadata[keys].text != NULL;
     }
-    const gr_named_text metadata[] = {{"format", "pt"}, {GR_FINGERPRINT_KEY, fingerprint}};
-    gr_save_safetensors(model->context, path, tensors, count, metadata, fingerprint ? 2 : 1);
+    gr_save_safetensors(model->context, path, tensors, count, metadata, keys);
     gr_scope_end(scope);
     gr_free(tensors);
+    gr_free(metadata);
     gr_free(names);
     return gr_ok(model->context);
 }
@@ -100,7 +115,8 @@ double gr_rounding_of(const char *type) {
     static const struct {
         const char *type;
         double steps;
-    } types[] = {{"q8_0", 127}, {"q6_k", 32}, {"q5_0", 16}, {"q5_k", 16}, {"q4_0", 8}, {"q4_k", 8}};
+    } types[] = {{"q8_0", 127}, {"q6_k", 32}, {"q5_0", 16}, {"q5_1", 16},
+                 {"q5_k", 16},  {"q4_0", 8},  {"q4_1", 8},  {"q4_k", 8}};
     for (size_t i = 0; i < sizeof types / sizeof *types; i++)
         if (strcmp(type, types[i].type) == 0)
             return 1 / types[i].steps;

@@ -3,6 +3,7 @@
 #include "pretrained/config.h"
 
 #include "base/text.h"
+#include "models/decoder.h"
 
 #include <math.h>
 #include <string.h>
@@ -75,12 +76,8 @@ static double turns_of(const gr_gpt_config *config, int64_t pair) {
 }
 
 double gr_llama3_divisor(const gr_gpt_config *config, int64_t pair) {
-    const gr_rope_config *rope = &config->rope;
-    double turns = (double)rope->original_context * turns_of(config, pair);
-    double kept = (turns - rope->low_frequency_factor) /
-                  (rope->high_frequency_factor - rope->low_frequency_factor);
-    kept = fmin(fmax(kept, 0), 1);
-    return 1 / (kept + (1 - kept) / rope->factor);
+    double kept = gr_unscaled_share(&config->rope, turns_of(config, pair) * TURN);
+    return 1 / (kept + (1 - kept) / config->rope.factor);
 }
 
 static double six_digits(double number) {

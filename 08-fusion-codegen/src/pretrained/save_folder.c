@@ -49,13 +49,18 @@ json_t *gr_settings_to_save(const gr_language_model *model) {
 
 // ---- The base's other files
 
-// The old weights in any format, what is written anew, and the records of another training run.
+// Of a file or a folder.
 static bool is_left_behind(const char *name) {
     static const char *const patterns[] = {
-        "*.safetensors", "*.index.json", "pytorch_model*", "adapter_model*", "*.gguf",
-        "*.pt",          "*.pth",        "*.ckpt*",        "*.h5",           "*.msgpack",
-        "*.ot",          "*.onnx*",      "*.tflite",       "config.json",    "training.checkpoint",
-        "loss.svg"};
+        // the old weights in any format
+        "*.safetensors", "*.index.json", "pytorch_model*", "adapter_model*", "*.bin", "*.gguf",
+        "*.ggml", "*.llamafile", "*.pt", "*.pth", "*.pte", "*.ckpt*", "*.h5", "*.keras", "*.pb",
+        "*.msgpack", "*.npz", "*.ot", "*.onnx*", "*.ort", "*.tflite", "*.mlmodel*", "*.mlpackage",
+        "coreml", "openvino*", "*.engine", "*.nemo", "*.pdparams",
+        // what is written anew, and the records of another training run
+        "config.json", "training.checkpoint", "loss.svg"};
+    if (gr_is_listed(name, " training_args.bin tokenizer.bin")) // which hold no weights
+        return false;
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
@@ -98,9 +103,10 @@ static void copy_files(const char *from, const char *to, int depth, gr_error *er
     for (const struct dirent *entry; error->status == GR_OK && (entry = readdir(entries));) {
         gr_path source = gr_path_in(from, entry->d_name), target = gr_path_in(to, entry->d_name);
         struct stat status;
-        if (stat(source.text, &status) != 0 || gr_same_file(source.text, target.text))
+        if (is_left_behind(entry->d_name) || stat(source.text, &status) != 0 ||
+            gr_same_file(source.text, target.text))
             continue;
-        if (S_ISREG(status.st_mode) && !is_left_behind(entry->d_name))
+        if (S_ISREG(status.st_mode))
             copy_file(source.text, target.text, error);
         else if (*entry->d_name != '.' && depth < DEEPEST_FOLDER &&
                  lstat(source.text, &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -108,6 +114,18 @@ static void copy_files(const char *from, const char *to, int depth, gr_error *er
             copy_files(source.text, target.text, depth + 1, error);
     }
     closedir(entries);
+}
+
+static void set_aside_unless_replaced(const gr_language_model *model, const char *folder,
+                                      const char *name) {
+    gr_path stale = gr_path_in(folder, name), old;
+    snprintf(old.text, sizeof old.text, "%.*s.old", PATH_MAX - 4, stale.text);
+    bool is_replaced =
+        model->is_gguf
+            ? gr_is_listed(name, " generation_config.json tokenizer.json tokenizer_config.json")
+            : gr_exists(gr_path_in(model->path, name).text);
+    if (!is_replaced && gr_exists(stale.text) && rename(stale.text, old.text) != 0)
+        gr_fail(&model->context->error, GR_IO, "cannot rename %s: %s", stale.text, strerror(errno));
 }
 
 // A file of settings that an earlier model left in the folder would be read as this one's. With an
@@ -119,19 +137,17 @@ static bool set_aside_stale_files(const gr_language_model *model, const char *fo
                                         "vocab.json",          "merges.txt",
                                         "tokenizer.model",     "chat_template.jinja",
                                         "chat_template.json"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        gr_path stale = gr_path_in(folder, names[i]), old;
-        snprintf(old.text, sizeof old.text, "%.*s.old", PATH_MAX - 4, stale.text);
-        bool is_replaced =
-            model->is_gguf
-                ? gr_is_listed(names[i],
-                               " generation_config.json tokenizer.json tokenizer_config.json")
-                : gr_exists(gr_path_in(model->path, names[i]).text);
-        if (!is_replaced && gr_exists(stale.text) && rename(stale.text, old.text) != 0)
-            return gr_fail(&model->context->error, GR_IO, "cannot rename %s: %s", stale.text,
-                           strerror(errno));
-    }
-    return true;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        set_aside_unless_replaced(model, folder, names[i]);
+
+    const char *templates = "additional_chat_templates";
+    DIR *entries = opendir(gr_path_in(folder, templates).text);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (fnmatch("*.jinja", entry->d_name, 0) == 0)
+            set_aside_unless_replaced(model, folder, gr_path_in(templates, entry->d_name).text);
+    if (entries)
+        closedir(entries);
+    return gr_ok(model->context);
 }
 
 // ---- The whole

@@ -1,6 +1,6 @@
 // Writing a GGUF file, with the names, types and order of rows that llama.cpp's own tools give.
 #include "pretrained/config.h"
-#include "pretrained/model.h"
+#include "pretrained/history.h"
 #include "pretrained/tokenizer/tokenizer.h"
 
 #include "io/gguf_writer.h"
@@ -113,24 +113,50 @@ static const char *format_for(const gr_language_model *model, const gr_parameter
     return strcmp(parameter->name, head) == 0 ? type->head : type->name;
 }
 
-// The writer reads a tensor only as it saves. One that had to be computed is rounded at once, so
-// that it waits in its small form.
-static void add_parameter(const gr_language_model *model, size_t number,
-                          const struct file_type *type, gr_gguf_writer *writer) {
-    const gr_parameter *parameter = &model->module->parameters[number];
-    const char *format = format_for(model, parameter, type);
-    gr_scope scope = gr_scope_begin(model->context);
-    gr_tensor *weight = gr_merged_parameter(model, number, model->family == &gr_llama_family);
-    if (weight && weight->storage != parameter->tensor->storage && strcmp(format, "f32") != 0)
-        weight = gr_quantize(weight, format);
-    if (weight)
-        gr_gguf_add_tensor(writer, gr_gguf_name(parameter->name).text, weight, format);
-    gr_scope_end(scope);
-    if (!gr_ok(model->context))
-        gr_error_prefix(&model->context->error, "%s", parameter->name);
+// `format`, or the next finer one that keeps the weight's fine-tune. A weight that is in a format
+// already is copied as it is.
+static const char *fine_enough(const char *format, gr_tensor *weight, const char *history) {
+    const char *own = gr_weight_format_of(weight);
+    while (gr_would_lose_tuning(history, format) && !(own && strcmp(own, format) == 0))
+        format = strcmp(format, "q4_0") == 0 ? "q8_0" : "f16";
+    return format;
 }
 
-static void save(const gr_language_model *model, const char *path, const struct file_type *type) {
+// Returns whether it got a finer format than its usual one.
+static bool add_weight(const gr_language_model *model, const gr_parameter *parameter,
+                       gr_tensor *weight, const char *usual, gr_gguf_writer *writer) {
+    const char *history = gr_history_of(model, parameter->name, weight);
+    const char *format = fine_enough(usual, weight, history);
+    if (history)
+        gr_gguf_add_string(writer, gr_history_key(parameter->name).text, history);
+    // The writer reads a tensor only as it saves. One that had to be computed is rounded at once,
+    // so that it waits in its small form.
+    if (weight->storage != parameter->tensor->storage && strcmp(format, "f32") != 0)
+        weight = gr_quantize(weight, format);
+    gr_gguf_add_tensor(writer, gr_gguf_name(parameter->name).text, weight, format);
+    return format != usual;
+}
+
+// Returns how many did.
+static size_t add_parameters(const gr_language_model *model, const struct file_type *type,
+                             gr_gguf_writer *writer) {
+    size_t finer = 0;
+    for (size_t i = 0; i < model->module->count && gr_ok(model->context); i++) {
+        const gr_parameter *parameter = &model->module->parameters[i];
+        gr_scope scope = gr_scope_begin(model->context);
+        gr_tensor *weight = gr_merged_parameter(model, i, model->family == &gr_llama_family);
+        if (weight)
+            finer +=
+                add_weight(model, parameter, weight, format_for(model, parameter, type), writer);
+        gr_scope_end(scope);
+        if (!gr_ok(model->context))
+            gr_error_prefix(&model->context->error, "%s", parameter->name);
+    }
+    return finer;
+}
+
+static void save(const gr_language_model *model, const char *path, const struct file_type *type,
+                 size_t *finer) {
     gr_gguf_writer writer = {.context = model->context};
     gr_gguf_add_string(&writer, "general.architecture", model->family->name);
     gr_gguf_add_string(&writer, "general.type", "model");
@@ -143,13 +169,12 @@ static void save(const gr_language_model *model, const char *path, const struct 
         add_rope(model, &writer);
     gr_tokenizer_write_gguf(model->tokenizer, model->config->vocabulary, &writer);
     gr_write_gguf_generation(model->generation, model->tokenizer, &writer);
-    for (size_t i = 0; i < model->module->count && gr_ok(model->context); i++)
-        add_parameter(model, i, type, &writer);
+    *finer = add_parameters(model, type, &writer);
     gr_gguf_save(&writer, path);
 }
 
 gr_status gr_language_model_save_gguf(const gr_language_model *model, const char *path,
-                                      const char *type) {
+                                      const char *type, size_t *finer) {
     gr_call call = GR_CALL_ON(model ? model->context : NULL);
     if (!model || !gr_enter(&call))
         return gr_call_status(&call);
@@ -164,6 +189,6 @@ gr_status gr_language_model_save_gguf(const gr_language_model *model, const char
                 "%s: a GGUF file of the %s architecture cannot hold its %s", model->path,
                 model->family->name, setting_without_key(model));
     else
-        save(model, path, chosen);
+        save(model, path, chosen, finer ? finer : &(size_t){0});
     return gr_leave_status(&call);
 }

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "io/directory.h"
+#include "pretrained/history.h"
 
 #include <gradus/quantize.h>
 
@@ -144,8 +145,8 @@ static gr_tensor *rehearse(void *user, const char *name, gr_shape shape) {
                 gr_describe_shape(needed).text);
     if (!is_real(stored))
         gr_fail(error, GR_UNSUPPORTED,
-                "%s has the type %s; give a model in f32, f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k "
-                "or q6_k",
+                "%s has the type %s; give a model in f32, f16, bf16, q8_0, q4_0, q5_0, q4_1, q5_1, "
+                "q4_k, q5_k or q6_k",
                 stored.entry->name, gr_printable_name(stored.entry->type).text);
     model->rounding = fmax(model->rounding, gr_rounding_of(stored.entry->type));
     if (!gr_ok(model->context))
@@ -194,11 +195,12 @@ bool gr_check_shards(gr_shards *shards, gr_gpt_config *config) {
 
 static gr_tensor *load(void *user, const char *name, gr_shape shape) {
     const source *from = user;
-    const gr_language_model *model = from->shards->model;
+    gr_language_model *model = from->shards->model;
     place stored = find_parameter(from, name);
     if (!stored.file) // the rehearsal has found it
         return NULL;
     const char *type = stored.entry->type;
+    gr_note_history(model, name, from->shards->files[0], type);
     // Vectors and the table of positions are small, and no product reads them.
     bool keeps_type = !model->is_trainable && shape.rank == 2 && strcmp(name, "wpe.weight") != 0 &&
                       strcmp(type, "f32") != 0 && strcmp(type, "f64") != 0;

@@ -86,7 +86,7 @@ MODEL_TEST(scores_in_chunks_are_those_of_one_pass) {
     float got[LONG - 1], expected[LONG - 1];
     for (int i = 0; i < LONG; i++)
         ids[i] = i * i % 277;
-    assert_int_equal(gr_score(model, ids, LONG, got, NULL, NULL), GR_OK);
+    assert_int_equal(gr_score(model, ids, LONG, 0, got, NULL, NULL), GR_OK);
     gr_tensor *logits = gr_gpt_decode(gr_language_model_gpt(model),
                                       gr_from(context, GR_I32, GR_SHAPE(1, LONG - 1), ids), NULL);
     gr_read(gr_gather(gr_log_softmax(logits, 2), 2,
@@ -94,6 +94,18 @@ MODEL_TEST(scores_in_chunks_are_those_of_one_pass) {
             expected, sizeof expected);
     for (int i = 0; i < LONG - 1; i++)
         assert_close(got[i], expected[i], 1e-5);
+}
+
+MODEL_TEST(a_score_looks_back_no_further_than_its_window) {
+    gr_language_model *model = open_long();
+    int32_t ids[13] = {5, 9, 2, 7, 7, 1, 8, 3, 6, 4, 9, 1, 2};
+    float got[12], alone[8];
+    assert_int_equal(gr_score(model, ids, 13, 8, got, NULL, NULL), GR_OK);
+    assert_int_equal(gr_score(model, ids + 4, 9, 0, alone, NULL, NULL), GR_OK);
+    for (int i = 4; i < 8; i++)
+        assert_close(got[4 + i], alone[i], 1e-5);
+    assert_int_equal(gr_score(model, ids, 13, 131073, got, NULL, NULL), GR_INVALID);
+    assert_refusal(NULL, "the window is 131073, and the model's context is 131072");
 }
 
 static void assert_batch_is_singles(const char *path, const char *const prompts[3],

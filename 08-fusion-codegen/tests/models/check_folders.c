@@ -1,6 +1,7 @@
 // Hugging Face folders: each family, each setting, and the head.
 #include "models.h"
 
+#include <gradus/generate.h>
 #include <gradus/quantize.h>
 
 #include <math.h>
@@ -16,6 +17,15 @@ TEST(each_family_gives_the_log_probabilities_of_transformers) {
     assert_numbers(scores_of(LLAMA, NULL), known("llama", "logprobs"), 0, 1e-5);
     assert_numbers(scores_of(QWEN2, NULL), known("qwen2", "logprobs"), 0, 1e-5);
     assert_numbers(scores_of(QWEN3, NULL), known("qwen3", "logprobs"), 0, 1e-5);
+}
+
+TEST(score_takes_a_context) {
+    const char *words = "score --model " LLAMA " --text samples/text.txt --context %d";
+    const json_t *whole = known("llama", "logprobs");
+    assert_numbers(compute("logprobs", words, (int)json_array_size(whole)), whole, 0, 1e-5);
+    assert_true(fabs(sum_of(compute("logprobs", words, 2)) - sum_of(whole)) > 0.01);
+    assert_fails(1, "lower --context",
+                 "score --model " LLAMA " --text samples/text.txt --context 1000000");
 }
 
 TEST(weights_stay_as_stored_unless_they_are_to_be_trained) {
@@ -186,6 +196,24 @@ TEST(neither_a_refusal_nor_a_mapped_table_takes_the_memory_of_its_weights) {
     assert_true(peak_megabytes() - before < 128);
 }
 
+static bool stop_at_once(__attribute__((unused)) size_t done, __attribute__((unused)) void *user) {
+    return false;
+}
+
+// A cache for the whole of this text would take 512 MB.
+TEST(a_long_text_is_scored_with_a_small_cache) {
+    enum { TOKENS = 1 << 21 };
+    static int32_t ids[TOKENS];
+    static float logprobs[TOKENS];
+    change_json(QWEN2, "config.json", "{'max_position_embeddings': 2097152}");
+    gr_context *context = gr_open("cpu");
+    gr_language_model *model = gr_language_model_open(context, "changed");
+    long before = peak_megabytes();
+    assert_int_equal(gr_score(model, ids, TOKENS, 0, logprobs, stop_at_once, NULL), GR_OK);
+    assert_true(peak_megabytes() - before < 128);
+    gr_close(context);
+}
+
 TEST(a_model_that_did_not_open_passes_its_failure_on) {
     gr_context *context = gr_open("ref");
     gr_language_model *model = gr_language_model_open(context, NULL);
@@ -194,7 +222,7 @@ TEST(a_model_that_did_not_open_passes_its_failure_on) {
     assert_int_not_equal(gr_language_model_load_adapter(model, LLAMA_ADAPTER), GR_OK);
     assert_int_not_equal(gr_language_model_save(model, "nothing"), GR_OK);
     assert_int_not_equal(gr_language_model_save_adapter(model, "nothing"), GR_OK);
-    assert_int_not_equal(gr_language_model_save_gguf(model, "nothing", "f16"), GR_OK);
+    assert_int_not_equal(gr_language_model_save_gguf(model, "nothing", "f16", NULL), GR_OK);
     gr_language_model_close(model);
     assert_contains(gr_error_message(context), "the path is NULL");
     gr_close(context);

@@ -31,7 +31,7 @@ json_t *scores_of_model(gr_language_model *model) {
     float logprobs[128];
     assert_true(count <= GR_COUNT(logprobs));
     json_t *scores = kept(json_array());
-    if (ids && gr_score(model, ids, count, logprobs, NULL, NULL) == GR_OK)
+    if (ids && gr_score(model, ids, count, 0, logprobs, NULL, NULL) == GR_OK)
         for (size_t i = 0; i + 1 < count; i++)
             json_array_append_new(scores, json_real(logprobs[i]));
     return scores;

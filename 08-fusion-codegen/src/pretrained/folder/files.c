@@ -97,20 +97,3 @@ bool gr_write_json(const char *path, json_t *value, gr_error *error) {
     json_decref(value);
     return done;
 }
-
-bool gr_check_choice(const json_t *object, const char *key, const char *allowed, gr_error *error) {
-    const json_t *value = json_object_get(object, key);
-    if (!value || json_is_null(value))
-        return true;
-    char text[64] = "|";
-    size_t room = sizeof text - 3;
-    size_t length = json_dumpb(value, text + 1, room, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
-    length = strnlen(text + 1, length < room ? length : room);
-    memcpy(text + 1 + length, "|", 2);
-    if (strstr(allowed, text))
-        return true;
-    int offered = strstr(allowed, "|null|") == allowed ? 0 : (int)strcspn(allowed + 1, "|");
-    return gr_fail(error, GR_UNSUPPORTED, "%.100s is %.*s, %s%.*s", key, (int)length, text + 1,
-                   offered ? "and Gradus supports only " : "which Gradus does not implement",
-                   offered, allowed + 1);
-}

@@ -22,7 +22,3 @@ json_t *gr_read_json(const char *path, gr_error *error);
 char *gr_json_text(const json_t *value, size_t digits);
 // Takes over `value`, for which NULL means that memory was short.
 bool gr_write_json(const char *path, json_t *value, gr_error *error);
-
-// Fails unless the setting is absent, null, or one of `allowed`: JSON texts between bars, as in
-// "|false|0|". The message offers the first, unless that is null or there is none.
-bool gr_check_choice(const json_t *object, const char *key, const char *allowed, gr_error *error);

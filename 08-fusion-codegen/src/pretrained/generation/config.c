@@ -3,8 +3,8 @@
 #include "pretrained/generation/config.h"
 
 #include "base/text.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/model.h"
-#include "pretrained/settings.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -53,13 +53,25 @@ static const struct {
     {"token_healing", "|false|"},
     {"force_bos_token_to_be_generated", "|false|"},
     {"is_assistant", "|false|"},
-    {"cache_implementation", "|\"dynamic\"|\"static\"|\"offloaded\"|\"offloaded_static\"|"},
+    {"cache_implementation",
+     "|\"dynamic\"|\"static\"|\"offloaded\"|\"offloaded_static\"|\"paged\"|"
+     // older names of the static one
+     "\"sliding_window\"|\"hybrid\"|\"hybrid_chunked\"|\"offloaded_hybrid\"|"
+     "\"offloaded_hybrid_chunked\"|"},
+    {"generation_kwargs", "|{}|"},
+    // other programs' samplers
+    {"presence_penalty", "|0|0.0|"},
+    {"frequency_penalty", "|0|0.0|"},
 };
 
 // Whatever their values, these leave the text as it is.
 static const char *const without_effect[] = {
     // notes on the file
-    "transformers_version", "_from_model_config", "_commit_hash",
+    "transformers_version", "_from_model_config", "_commit_hash", "_original_object_hash",
+    "_name_or_path",
+    // strays that generate() never reads: from loading a model, and from the first Qwen
+    "attn_implementation", "_attn_implementation", "trust_remote_code", "unk_token_id",
+    "padding_side", "chat_format", "max_window_size",
     // for padded tensors, encoder-decoder models and beam search
     "pad_token_id", "decoder_start_token_id", "early_stopping", "length_penalty",
     "diversity_penalty", "low_memory",
@@ -71,7 +83,8 @@ static const char *const without_effect[] = {
     "disable_compile", "continuous_batching_config", "return_legacy_cache", "use_mtp",
     "speculation_type", "prompt_lookup_num_tokens", "max_matching_ngram_size",
     "num_assistant_tokens", "num_assistant_tokens_schedule", "assistant_confidence_threshold",
-    "assistant_early_exit", "assistant_lookbehind", "target_lookbehind"};
+    "assistant_early_exit", "assistant_lookbehind", "target_lookbehind",
+    "assistant_ensemble_weight"};
 
 gr_generation_config gr_usual_generation_config(void) {
     return (gr_generation_config){.max_new_tokens = -1,

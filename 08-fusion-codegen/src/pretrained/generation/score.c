@@ -4,7 +4,12 @@
 #include <gradus/generate.h>
 #include <gradus/ops.h>
 
+#include <inttypes.h>
+
 enum { MOST_LOGITS = 1 << 22, FEWEST_POSITIONS = 32 }; // in a chunk
+
+// A model may allow 131,072 positions, whose cache would be larger than its weights.
+enum { USUAL_WINDOW = 4096 };
 
 typedef struct scorer {
     const gr_language_model *model;
@@ -48,9 +53,11 @@ static void move_window(scorer *s, int64_t start, int64_t place) {
     }
 }
 
-static void score(scorer *s, int64_t count, gr_score_progress *progress, void *user) {
+static void score(scorer *s, int64_t count, int64_t window, gr_score_progress *progress,
+                  void *user) {
     const gr_gpt_config *config = s->model->config;
-    int64_t window = least(count, config->context), chunk = MOST_LOGITS / config->vocabulary;
+    window = least(count, window > 0 ? window : least(USUAL_WINDOW, config->context));
+    int64_t chunk = MOST_LOGITS / config->vocabulary;
     chunk = least(GR_CHUNK_TOKENS, chunk > FEWEST_POSITIONS ? chunk : FEWEST_POSITIONS);
     // A score is a measurement, so its cache is in f32 even where generation's is in f16.
     s->cache =
@@ -68,7 +75,7 @@ static void score(scorer *s, int64_t count, gr_score_progress *progress, void *u
     gr_cache_destroy(s->cache);
 }
 
-gr_status gr_score(const gr_language_model *model, const int32_t *ids, size_t count,
+gr_status gr_score(const gr_language_model *model, const int32_t *ids, size_t count, int64_t window,
                    float *logprobs, gr_score_progress *progress, void *user) {
     if (!model)
         return GR_INVALID;
@@ -77,8 +84,11 @@ gr_status gr_score(const gr_language_model *model, const int32_t *ids, size_t co
         return gr_call_status(&call);
     if (!ids || !logprobs || count < 2)
         gr_refuse(call.context, "it needs at least 2 ids, and a place for their scores");
+    else if (window < 0 || window > model->config->context)
+        gr_refuse(call.context, "the window is %" PRId64 ", and the model's context is %" PRId64,
+                  window, model->config->context);
     else
         score(&(scorer){.model = model, .ids = ids, .logprobs = logprobs}, (int64_t)count - 1,
-              progress, user);
+              window, progress, user);
     return gr_leave_status(&call);
 }

@@ -2,7 +2,7 @@
 #include "pretrained/tokenizer/state.h"
 
 #include "base/alloc.h"
-#include "pretrained/tokenizer/settings.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/tokenizer/unicode.h"
 
 #include <stdlib.h>

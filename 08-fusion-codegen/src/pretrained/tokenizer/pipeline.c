@@ -3,7 +3,7 @@
 #include "pretrained/tokenizer/pipeline.h"
 
 #include "pretrained/folder/files.h"
-#include "pretrained/tokenizer/settings.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/tokenizer/unicode.h"
 #include "pretrained/tokenizer/vocabulary.h"
 

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "pretrained/folder/files.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/tokenizer/families.h"
-#include "pretrained/tokenizer/settings.h"
 
 #include <dirent.h>
 #include <string.h>

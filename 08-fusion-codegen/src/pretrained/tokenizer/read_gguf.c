@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "io/directory.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/tokenizer/families.h"
-#include "pretrained/tokenizer/settings.h"
 #include "pretrained/tokenizer/state.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "pretrained/folder/files.h"
-#include "pretrained/tokenizer/settings.h"
+#include "pretrained/folder/settings.h"
 
 #include <stdlib.h>
 #include <string.h>

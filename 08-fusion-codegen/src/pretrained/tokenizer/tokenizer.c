@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "pretrained/folder/files.h"
+#include "pretrained/folder/settings.h"
 #include "pretrained/tokenizer/families.h"
-#include "pretrained/tokenizer/settings.h"
 #include "tensor/call.h"
 
 #include <string.h>
