@@ -90,7 +90,7 @@ TEST(models_past_a_limit_are_refused) {
     assert_too_large("tokenizer.json: it has more values than the limit", generate);
     write_file("odd/config.json", "{\"n_layer\": 1001, \"n_embd\": 1, \"n_head\": 1, "
                                   "\"vocab_size\": 1, \"n_positions\": 1}");
-    assert_too_large("more layers than the limit of 1000", generate);
+    assert_too_large("n_layer is 1001, and the limit is 1000", generate);
 
     // A matrix with no elements claims a billion classes.
     write_large("hollow",

@@ -132,9 +132,17 @@ static void check_classes(const json_t *classes, gr_error *error) {
     }
 }
 
+// GPT-2's first files state no type.
+static const char *type_of(const json_t *settings) {
+    const json_t *type = gr_setting_of(settings, "model_type");
+    if (type)
+        return json_string_value(type);
+    const char *name = json_string_value(gr_item_of(gr_setting_of(settings, "architectures"), 0));
+    return !name || strstr(name, "GPT2") == name ? gr_gpt2_family.name : NULL;
+}
+
 const gr_family *gr_read_config(const json_t *settings, gr_gpt_config *config, gr_error *error) {
-    const char *type = json_string_value(json_object_get(settings, "model_type"));
-    const gr_family *family = gr_family_named(type, "model_type", error);
+    const gr_family *family = gr_family_named(type_of(settings), "model_type", error);
     if (!family)
         return NULL;
     gr_check_listed_off(settings, unimplemented, error);

@@ -19,6 +19,13 @@ TEST(each_family_gives_the_log_probabilities_of_transformers) {
     assert_numbers(scores_of(QWEN3, NULL), known("qwen3", "logprobs"), 0, 1e-5);
 }
 
+TEST(a_folder_that_states_no_type_is_gpt2) {
+    change_json(GPT2, "config.json", "{'model_type': null, 'architectures': ['GPT2LMHeadModel']}");
+    assert_numbers(scores_of("changed", NULL), scores_of(GPT2, NULL), 0, 0);
+    change_json(GPT2, "config.json", "{'model_type': null, 'architectures': null}");
+    assert_numbers(scores_of("changed", NULL), scores_of(GPT2, NULL), 0, 0);
+}
+
 TEST(score_takes_a_context) {
     const char *words = "score --model " LLAMA " --text samples/text.txt --context %d";
     const json_t *whole = known("llama", "logprobs");
