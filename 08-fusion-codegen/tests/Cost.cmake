@@ -13,7 +13,7 @@ gradus_test(cost_gpusim ARGS h100 LINK gradus_gpt_step
     ENVIRONMENT "${cache}" GRADUS_FUSE=always GPUSIM_ARCH=90)
 target_include_directories(test_08_cost_gpusim PRIVATE "${GRADUS_ROOT}/common/gpusim/include")
 gradus_slow_tests(cost_gpusim)
-if(TARGET gradus-bench AND TARGET gradus-cli)
+if(TARGET gradus-bench)
     gradus_command_test(cost_gate COMMAND "${CMAKE_COMMAND}" -DBENCH=$<TARGET_FILE:gradus-bench>
         -DGRADUS=$<TARGET_FILE:gradus-cli> -P "${CMAKE_CURRENT_LIST_DIR}/cost_gate.cmake")
 endif()

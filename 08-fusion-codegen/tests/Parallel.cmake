@@ -46,9 +46,6 @@ if(06-vulkan IN_LIST present)
         ENVIRONMENT GRADUS_VULKAN_TRANSFERS=staged)
 endif()
 
-if(NOT TARGET gradus-cli)
-    return()
-endif()
 # The slow cases compile a GPT for each share of a batch, or wait for a timed checkpoint.
 set(quick_cases "any_batch*,a_failure*")
 set(slow_cases "any_fine*,any_checkpoint*,ctrl_c*")

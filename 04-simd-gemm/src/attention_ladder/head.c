@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-float gr_score(gr_one_head *head, int64_t query, int64_t key) {
+float gr_key_score(gr_one_head *head, int64_t query, int64_t key) {
     float sum = 0;
     for (int64_t d = 0; d < head->size; d++)
         sum += head->queries[query * head->size + d] * head->keys[key * head->size + d];

@@ -26,7 +26,7 @@ gr_job *gr_cpu_start_attention(const char *device, int rung, const gr_attention_
 // ---- head.c
 
 // scale · query · key
-float gr_score(gr_one_head *head, int64_t query, int64_t key);
+float gr_key_score(gr_one_head *head, int64_t query, int64_t key);
 
 // Some queries, some keys, and a dense array with a row for each query and a column for each key.
 typedef struct gr_score_block {

@@ -9,7 +9,7 @@
 static void attend_query(gr_one_head *head, int64_t query, float *sums) {
     float largest = -INFINITY, total = 0;
     for (int64_t key = 0; key <= query; key++) {
-        float score = gr_score(head, query, key);
+        float score = gr_key_score(head, query, key);
         float raised = fmaxf(largest, score);
         float shrink = expf(largest - raised), weight = expf(score - raised);
         total = total * shrink + weight;
