@@ -53,11 +53,22 @@ if(GRADUS_ARM_EMULATOR AND IS_ABSOLUTE "${arm_libc}")
     set(compile "${GRADUS_ARM_COMPILER}" -std=c11 -O2 -Wall -Wextra -ffp-contract=off -D_GNU_SOURCE
         -Iinclude -Isrc -Ikernels "-I${GRADUS_ROOT}/common" "-I${base}/include")
     set(program "${CMAKE_CURRENT_BINARY_DIR}/check_04_neon")
-    add_custom_command(OUTPUT "${program}" DEPENDS ${sources} ${headers} kernels/weights/neon_dot.c
-        COMMAND ${compile} ${neon_dot_option} -c kernels/weights/neon_dot.c -o "${program}_dot.o"
-        COMMAND ${compile} ${sources} "${program}_dot.o" -static -pthread -lm -o "${program}"
-        WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-        COMMENT "Building the NEON kernel's test for arm64" VERBATIM)
+    set(objects "")
+    foreach(source IN LISTS sources ITEMS kernels/weights/neon_dot.c)
+        list(LENGTH objects count)
+        list(APPEND objects "${program}_${count}.o")
+        set(option "")
+        if(source MATCHES neon_dot)
+            set(option ${neon_dot_option})
+        endif()
+        add_custom_command(OUTPUT "${program}_${count}.o" DEPENDS "${source}" ${headers}
+            COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${compile} ${option}
+                -c "${source}" -o "${program}_${count}.o"
+            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+            COMMENT "Compiling ${source} for arm64" VERBATIM)
+    endforeach()
+    add_custom_command(OUTPUT "${program}" DEPENDS ${objects}
+        COMMAND "${GRADUS_ARM_COMPILER}" ${objects} -static -pthread -lm -o "${program}" VERBATIM)
     add_custom_target(check_04_arm64 ALL DEPENDS "${program}")
     gradus_command_test(kernel_neon COMMAND "${GRADUS_ARM_EMULATOR}" "${program}" neon)
 else()

@@ -68,10 +68,11 @@ if(05-cuda IN_LIST present)
 endif()
 # Each trial opens the device anew, which takes lavapipe long. So it gets only the jobs that differ.
 if(06-vulkan IN_LIST present)
-    foreach(job IN ITEMS open step)
-        gradus_vulkan_test(allocations_${job}_lavapipe ONCE COMMAND test_08_allocations vulkan:0 ${job}
-            ENVIRONMENT "${cache}")
-    endforeach()
+    gradus_vulkan_test(allocations_open_lavapipe ONCE COMMAND test_08_allocations vulkan:0 open
+        ENVIRONMENT "${cache}")
+    # The layer would check the same shaders in each trial. The ledger still counts every handle.
+    gradus_vulkan_test(allocations_step_lavapipe ONCE COMMAND test_08_allocations vulkan:0 step
+        ENVIRONMENT "${cache}" GRADUS_VULKAN_VALIDATE=0)
     gradus_vulkan_test(allocations_compile_lavapipe ONCE
         COMMAND test_08_allocations fused:vulkan:0 compile ENVIRONMENT "${cache}")
 endif()
