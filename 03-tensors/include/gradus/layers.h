@@ -54,7 +54,8 @@ GR_API void gr_cache_reset(gr_cache *cache);
 GR_API gr_status gr_cache_truncate(gr_cache *cache, int64_t length);
 
 // Raises the capacity to at least `capacity`, and keeps what the cache holds. If that moves it to
-// new memory, the replays that were captured with it are refused from then on.
+// new memory, the replays that were captured with it are refused from then on. A decoder's
+// cache cannot grow past its context.
 GR_API gr_status gr_cache_reserve(gr_cache *cache, int64_t capacity);
 
 // A step of a decoder of your own is gr_cache_begin, gr_cache_attend for each layer in turn, and

@@ -236,6 +236,7 @@ gr_cache *gr_gpt_cache(const gr_gpt *gpt, int64_t batch, int64_t capacity) {
             stored = GR_F16;
     gr_shape keys = GR_SHAPE(batch, config->key_heads, capacity, config->head_size);
     gr_cache *cache = gr_cache_create_layers(gpt->module, config->layers, keys, stored);
+    gr_bound_cache(cache, config->context);
     return gr_leave_status(&call) == GR_OK ? cache : NULL;
 }
 

@@ -287,6 +287,11 @@ static void move_store(gr_cache *cache, int layer, int64_t capacity) {
     gr_scope_end(scope);
 }
 
+void gr_bound_cache(gr_cache *cache, int64_t model_context) {
+    if (cache)
+        cache->model_context = model_context;
+}
+
 gr_status gr_cache_reserve(gr_cache *cache, int64_t capacity) {
     if (!cache)
         return GR_INVALID;
@@ -297,6 +302,9 @@ gr_status gr_cache_reserve(gr_cache *cache, int64_t capacity) {
         return gr_leave_status(&call);
     if (call.context->backend->capturing)
         gr_refuse(call.context, "a cache cannot grow during a capture");
+    if (cache->model_context && capacity > cache->model_context)
+        gr_refuse(call.context, "a capacity of %" PRId64 " is more than the context of %" PRId64,
+                  capacity, cache->model_context);
     if (check_between_steps(cache) && gr_check_size(call.context, "the capacity", capacity))
         for (int i = 0; i < cache->layers; i++)
             move_store(cache, i, capacity);

@@ -1,5 +1,4 @@
-// What a KV cache is made of. cache.c keeps its lengths, and cache_step.c stores to it and reads
-// it.
+// What a KV cache is made of. cache.c keeps its lengths, and cache_step.c writes and reads it.
 #pragma once
 
 #include "tensor/core.h"
@@ -25,6 +24,7 @@ struct gr_cache {
     gr_dtype dtype; // of the keys as they are given
     int layers;
     int64_t batch, capacity;
+    int64_t model_context;     // which the capacity may not pass, or 0
     int32_t *lengths, *counts; // of each row: what it holds, and what the step will add
     // Scatter adds, so the positions past a length must hold zeros. A failed step may spoil those.
     bool is_spoiled;

@@ -30,5 +30,9 @@ bool gr_check_counts(gr_context *context, const int64_t *counts, int64_t batch, 
 // Refuses a cache of another context. It may be NULL.
 bool gr_check_cache(gr_context *context, const gr_cache *cache);
 
+// Keeps a cache, which may be NULL, from growing past its model's context. A replay minds only the
+// capacity.
+void gr_bound_cache(gr_cache *cache, int64_t model_context);
+
 // Enters a layer's forward pass. `layer` is NULL if it could not be made.
 bool gr_enter_layer(gr_call *call, const void *layer);

@@ -62,6 +62,7 @@ TEST_ON_DEVICE(a_cache_is_truncated_and_grown) {
     gr_cache_truncate(cache, 2);
 
     assert_refused(gr_gpt_decode(m.gpt, span(text, 2, CONTEXT), cache), "the cache is full");
+    assert_refused(gr_cache_reserve(cache, CONTEXT + 1), "more than the context");
     gr_cache_reserve(cache, CONTEXT);
     gr_cache_reserve(cache, 1);
     assert_int_equal(gr_cache_capacity(cache), CONTEXT);
