@@ -40,6 +40,18 @@ function(gradus_needs_present output)
     set(${output} ${present} PARENT_SCOPE)
 endfunction()
 
+# A chapter's PTX and SPIR-V take megabytes. So that each test program need not carry a copy, they
+# are also a shared library, <library>_kernels.
+function(gradus_share_kernels library)
+    list(FILTER ARGN INCLUDE REGEX "/embedded/gr_(ptx|spirv)_")
+    if(GRADUS_TESTS AND ARGN)
+        add_library(${library}_kernels SHARED ${ARGN})
+        target_compile_definitions(${library}_kernels PRIVATE GR_SHARED_KERNELS)
+        set_target_properties(${library}_kernels PROPERTIES C_VISIBILITY_PRESET default)
+        add_dependencies(${library}_kernels ${library}) # or both would compile the kernels
+    endif()
+endfunction()
+
 # gradus_chapter(SOURCES <file>... [NEEDS <chapter>...] [LINK <target>...] [DRIVERS <symbol>...]
 #                [EXTENSIONS <symbol>...])
 # makes the chapter's library, gradus_NN. Later chapters may include the headers in its src/ too.
@@ -52,6 +64,7 @@ function(gradus_chapter)
     target_include_directories(gradus_${number} PUBLIC include src)
     target_link_libraries(gradus_${number} PUBLIC gradus_base ${arg_LINK})
     set_property(GLOBAL APPEND PROPERTY GRADUS_PACKAGES ${arg_LINK})
+    gradus_share_kernels(gradus_${number} ${arg_SOURCES})
 
     set(needs ${chapter})
     foreach(earlier IN LISTS arg_NEEDS)

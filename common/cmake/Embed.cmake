@@ -10,7 +10,11 @@ string(CONFIGURE [[
 
 __asm__(".pushsection .rodata /* @checksum@ */\n"
         ".globl @SYMBOL@\n"
+#ifndef GR_SHARED_KERNELS
         ".hidden @SYMBOL@\n"
+#endif
+        ".type @SYMBOL@, %object\n"
+        ".size @SYMBOL@, @size@ + 1\n"
         ".balign 8\n"
         "@SYMBOL@: .incbin \"@path@\"\n"
         ".byte 0\n"

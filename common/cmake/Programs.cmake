@@ -23,6 +23,21 @@ function(gradus_program target)
     endif()
 endfunction()
 
+# Sets `kernels`: the shared libraries of the kernels that the chapter being configured stands on.
+# Linked first, they leave the static libraries' copies out of a test program.
+function(gradus_shared_kernels)
+    gradus_locate()
+    get_property(needs GLOBAL PROPERTY GRADUS_NEEDS_${chapter})
+    list(TRANSFORM needs REPLACE "^(..).+" "gradus_\\1_kernels")
+    set(kernels "")
+    foreach(library IN LISTS needs)
+        if(TARGET ${library})
+            list(APPEND kernels -Wl,--no-as-needed ${library})
+        endif()
+    endforeach()
+    set(kernels ${kernels} PARENT_SCOPE)
+endfunction()
+
 # Sets `group`: the chapter's number, or the name of the folder in common/.
 macro(gradus_group)
     gradus_locate()
@@ -91,8 +106,9 @@ function(gradus_test_program name)
     endif()
     gradus_group()
     set(target test_${group}_${name})
+    gradus_shared_kernels()
     gradus_program(${target} SOURCES tests/test_${name}.c ${arg_SOURCES}
-        LINK ${arg_LINK} gradus_testing)
+        LINK ${kernels} ${arg_LINK} gradus_testing)
     target_compile_definitions(${target} PRIVATE GR_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
     set_target_properties(${target} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${GRADUS_TOP_BINARY_DIR}/tests")

@@ -32,7 +32,7 @@ GR_LANE void gr_store_lanes(float *to, gr_lanes x) {
 // backend/half.c does not.
 GR_LANE gr_lanes gr_plain_nans(gr_lanes x) {
     typedef int32_t bits __attribute__((vector_size(sizeof x)));
-    bits is_nan = x != x;
+    bits is_nan = ((bits)x & 0x7FFFFFFF) > 0x7F800000;
     return (gr_lanes)(((bits)x & ~is_nan) | (is_nan & 0x7FC00000));
 }
 
