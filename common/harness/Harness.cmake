@@ -117,7 +117,9 @@ function(gradus_add_harness_programs)
             set_tests_properties(harness.${program} PROPERTIES LABELS harness TIMEOUT 900)
         endif()
     endforeach()
+    # Once is enough: harness.compare takes the same stages through the sanitizers, and the toy
+    # stages' tests the driver.
     if(TEST harness.bench)
-        set_property(TEST harness.bench APPEND PROPERTY LABELS slow)
+        set_property(TEST harness.bench APPEND PROPERTY LABELS slow once)
     endif()
 endfunction()

@@ -7,7 +7,10 @@
 constexpr int most_rows = GR_SKINNY_ROWS, warps = GR_SKINNY_WARPS;
 constexpr unsigned step = 32 * 4, in_flight = 4; // steps whose loads start before any is needed
 
-extern "C" __global__ void __launch_bounds__(32 * warps) gemm_skinny_weights(gr_cuda_product p) {
+// Left to itself, ptxas spills to fit in 64 registers. Asking for fewer blocks at a time allows
+// more.
+extern "C" __global__ void __launch_bounds__(32 * warps, 24 / warps)
+    gemm_skinny_weights(gr_cuda_product p) {
     int64_t column = (int64_t)blockIdx.x * warps + threadIdx.y;
     if (column >= p.n)
         return;
