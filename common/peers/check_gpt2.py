@@ -122,7 +122,8 @@ class Checker:
     def check_gguf_and_training(self, text: str) -> None:
         path = self.scratch / "q8_0.gguf"
         expanded = write_gguf(self.folder, path)
-        # A product with quantized weights rounds its inputs to 8 bits, which PyTorch's does not.
+        self.check_score("Q8_0 on ref", expanded, text[:100], "--model", path, "--device", "ref")
+        # Other devices may round a product's inputs to 8 bits, which PyTorch does not.
         scored = gradus(self.build, "score", "--text", self.text_file(text), "--model", path)
         gaps = torch.tensor(scored["logprobs"]) - torch.tensor(logprobs(expanded, scored["ids"]))
         self.judge("Q8_0, ids", scored["ids"] == self.tokenizer.encode(text).ids)
